@@ -1,0 +1,105 @@
+# `make` builds build/ruld and installs nothing. `make demo` and `make test` first install the
+# Debian packages that they lack.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
+
+LIBRARIES := libuv libmicrohttpd sqlite3 openblas jansson glib-2.0 zlib libmosquitto libcurl \
+	muparser
+BUILD_PACKAGES := gcc libc6-dev pkg-config libuv1-dev libmicrohttpd-dev libsqlite3-dev \
+	libopenblas-pthread-dev libjansson-dev libglib2.0-dev libcsv-dev zlib1g-dev \
+	libmosquitto-dev libcurl4-gnutls-dev libmuparser-dev tzdata
+TEST_PACKAGES := libcmocka-dev curl mosquitto mosquitto-clients openssl sqlite3 strace
+LINT_PACKAGES := clang-format clang-tidy
+
+# No contraction, so that every compiler and processor variant rounds alike. Trapping math is off
+# because gcc will not vectorise a clamp with it on; unlike fast-math, that keeps NaN intact.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(BUILD) -ffp-contract=off -fno-trapping-math \
+	-fno-math-errno \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm
+
+SOURCES := $(sort $(shell find core daemon -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SHARED_OBJECTS := $(filter-out $(BUILD)/daemon/main.o,$(OBJECTS))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+C_FILES := $(sort $(shell find core daemon tests -name node_modules -prune -o -name '*.[ch]' -print))
+NODE_MODULES := tests/node_modules/.package-lock.json
+
+.PHONY: all demo test check unit system sanitized lint tidy format reproduce clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/ruld
+
+$(BUILD)/ruld: $(OBJECTS)
+	$(LINK) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/libruld.a: $(SHARED_OBJECTS)
+	$(RM) $@
+	$(AR) rcsT $@ $^
+
+$(BUILD)/core/%.o: CFLAGS += $(if $(SANITIZE),,-O3)
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(BUILD)/libruld.a
+	$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+
+demo:
+	@.ci/need $(BUILD_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(BUILD)/ruld demo
+
+test:
+	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) nodejs npm
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory unit system sanitized
+
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+SYSTEM_TESTS ?= $(wildcard tests/system/*.test.mjs)
+system: $(BUILD)/ruld $(NODE_MODULES)
+	RULD=$(abspath $(BUILD)/ruld) node --test $(SYSTEM_TESTS)
+
+# The unit and system tests again, under AddressSanitizer and UndefinedBehaviorSanitizer.
+SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O2 -g1' \
+	SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+sanitized:
+	@$(MAKE) --no-print-directory -j$(JOBS) $(SANITIZED) all $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%)
+	@G_SLICE=always-malloc RULD_SANITIZED=1 RULD_TRAINER=$(abspath $(BUILD)/ruld) \
+		$(MAKE) --no-print-directory $(SANITIZED) unit system
+
+lint:
+	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) nodejs npm
+	clang-format --dry-run --Werror $(C_FILES)
+	@$(MAKE) --no-print-directory -j$(JOBS) tidy $(NODE_MODULES)
+	tests/node_modules/.bin/eslint --config tests/eslint.config.mjs .
+
+TIDY_FILES ?= $(filter %.c,$(C_FILES))
+tidy: $(TIDY_FILES:%.c=$(BUILD)/%.tidy)
+
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) >$@ 2>&1 || { cat $@; exit 1; }
+
+format:
+	clang-format -i $(C_FILES)
+
+reproduce: $(BUILD)/ruld
+	RULD=$(abspath $<) node tests/bench/reproduce.mjs
+
+$(NODE_MODULES): tests/package-lock.json
+	cd tests && npm ci --no-audit --no-fund
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

@@ -1,0 +1,17 @@
+/* What the model says after one step. Plain data: it is copied, and kept for each asset. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PREDICTION_KNOTS 12
+
+struct prediction {
+    /* In steps. A bound is NaN where the model declines to give one; `upper` is also NaN where it
+     * reaches the cap, and so is open. */
+    float rul, lower, upper;
+    float knots[PREDICTION_KNOTS]; /* the distribution of RUL, in the model's own terms */
+    uint16_t regime;               /* the gate's most probable one */
+    bool out_of_range;             /* the reading is unlike the training data */
+    bool warming_up;               /* too little of this life has been seen */
+};

@@ -1,0 +1,99 @@
+/* The causal resampler: one asset's sorted readings and events become the model's steps.
+ *
+ * Training, offline prediction, serving and replay all go through it. A stepper always has one
+ * open step, which takes values until a later reading closes it. Its whole state is one flat block
+ * without pointers, so a checkpoint is a copy of its bytes; all zeros is an asset with no history.
+ */
+#pragma once
+
+#include "core/rul/reading.h"
+
+struct step_rules {
+    enum clock_kind clock;
+    size_t sensors;
+    int64_t step;     /* in clock units: 1 on a cycle clock */
+    int64_t hold;     /* how long a value stands in for absent ones, in clock units */
+    int64_t max_jump; /* a longer leap of the cycle counter needs readings that continue from it */
+    struct off_rule {
+        bool set;
+        bool below; /* off below the threshold; otherwise above it */
+        size_t sensor;
+        float threshold;
+    } off;
+    const float *minimum, *maximum; /* [sensors] what is physically possible */
+    const uint32_t *stuck_steps;    /* [sensors] flat for this many steps is stuck; 0 is never */
+};
+
+/* What a stepper walks through. Events are sorted by position, then by kind. */
+struct timeline {
+    const struct step_rules *rules;
+    const struct event *events;
+    size_t event_count;
+};
+
+enum sensor_health {
+    SENSOR_OK,
+    SENSOR_HELD,
+    SENSOR_MISSING,
+    SENSOR_STUCK,
+    SENSOR_IMPOSSIBLE,
+};
+
+struct step {
+    struct position at; /* its cycle, or its interval's start; just after an event that splits it */
+    uint32_t life;      /* counts from 0 */
+    bool running;       /* false while the off rule holds: the model does not advance */
+    bool first;         /* no running step of this life came before: state starts afresh */
+    float age;          /* as in struct life */
+    int64_t elapsed;    /* as in struct life */
+    float *values;      /* [sensors] NaN unless the sensor is ok or held */
+    uint8_t *health;    /* [sensors] enum sensor_health */
+};
+
+/* How the life of the open step ends, as far as the events tell. */
+struct life_end {
+    const struct event *event; /* NULL while none has ended it */
+    int64_t elapsed;           /* struct life's `end` */
+};
+
+struct stepper;
+
+size_t stepper_size(size_t sensors);
+
+enum step_fit {
+    STEP_FITS,  /* the reading belongs to the open step or a later one: feed it */
+    STEP_LATE,  /* it changes what has been consumed: replay from before it */
+    STEP_JUMPS, /* the counter leaps: feed it only if stepper_jump_continues */
+};
+
+enum step_fit stepper_fit(const struct stepper *stepper, const struct timeline *timeline,
+                          const struct reading *reading);
+
+/* Whether the `count` readings that follow a leap to `at`, in sorted order, continue from it.
+ * Only the first STEP_JUMP_WITNESSES matter. */
+#define STEP_JUMP_WITNESSES 2
+bool stepper_jump_continues(const struct stepper *stepper, const struct step_rules *rules,
+                            struct position at, const struct position *following, size_t count);
+
+/* Called just before the open step closes, while stepper_view still shows it. */
+typedef void step_closing(void *context);
+
+/* Takes a reading that is not late, closing as many steps as lie before it. */
+void stepper_feed(struct stepper *stepper, const struct timeline *timeline,
+                  const struct reading *reading, step_closing *closing, void *context);
+
+bool stepper_started(const struct stepper *stepper);
+
+/* The rest need a stepper that has started. */
+
+/* Describes the open step. The caller points `values` and `health` at room for them. */
+void stepper_view(const struct stepper *stepper, const struct step_rules *rules, struct step *step);
+
+/* The position of the newest reading taken. */
+struct position stepper_newest(const struct stepper *stepper);
+
+struct life_end stepper_life_end(const struct stepper *stepper, const struct timeline *timeline);
+
+/* The event that leaves the asset without a running life: the last to end one after its newest
+ * running reading. NULL while a life runs. */
+const struct event *stepper_pause(const struct stepper *stepper, const struct timeline *timeline);
