@@ -54,6 +54,14 @@ static inline bool value_is_absent(float value)
     return bits == VALUE_ABSENT_BITS;
 }
 
+/* Writing the same position again replaces the values that the newer reading has. */
+static inline void values_merge(float *stored, const float *newer, size_t sensors)
+{
+    for (size_t i = 0; i < sensors; i++)
+        if (!value_is_absent(newer[i]))
+            stored[i] = newer[i];
+}
+
 struct reading {
     struct position at;
     const float *values; /* [sensors] */

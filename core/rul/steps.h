@@ -61,26 +61,26 @@ struct stepper;
 size_t stepper_size(size_t sensors);
 
 enum step_fit {
-    STEP_FITS,  /* the reading belongs to the open step or a later one: feed it */
+    STEP_FITS,  /* the reading belongs to the open step or a later one */
     STEP_LATE,  /* it changes what has been consumed: replay from before it */
-    STEP_JUMPS, /* the counter leaps: feed it only if stepper_jump_continues */
+    STEP_JUMPS, /* the counter leaps: it depends on the readings that follow */
 };
 
 enum step_fit stepper_fit(const struct stepper *stepper, const struct timeline *timeline,
                           const struct reading *reading);
 
-/* Whether the `count` readings that follow a leap to `at`, in sorted order, continue from it.
- * Only the first STEP_JUMP_WITNESSES matter. */
-#define STEP_JUMP_WITNESSES 2
-bool stepper_jump_continues(const struct stepper *stepper, const struct step_rules *rules,
-                            struct position at, const struct position *following, size_t count);
-
 /* Called just before the open step closes, while stepper_view still shows it. */
 typedef void step_closing(void *context);
 
-/* Takes a reading that is not late, closing as many steps as lie before it. */
+/* Takes a reading that fits, closing as many steps as lie before it. */
 void stepper_feed(struct stepper *stepper, const struct timeline *timeline,
                   const struct reading *reading, step_closing *closing, void *context);
+
+/* Feeds the first of `count` sorted readings, unless it is a jump that the next
+ * STEP_JUMP_WITNESSES do not continue from. Returns false if it is set aside for that. */
+#define STEP_JUMP_WITNESSES 2
+bool stepper_take(struct stepper *stepper, const struct timeline *timeline,
+                  const struct reading *sorted, size_t count, step_closing *closing, void *context);
 
 bool stepper_started(const struct stepper *stepper);
 
@@ -94,6 +94,13 @@ struct position stepper_newest(const struct stepper *stepper);
 
 struct life_end stepper_life_end(const struct stepper *stepper, const struct timeline *timeline);
 
-/* The event that leaves the asset without a running life: the last to end one after its newest
- * running reading. NULL while a life runs. */
-const struct event *stepper_pause(const struct stepper *stepper, const struct timeline *timeline);
+enum life_phase {
+    LIFE_RUNNING,
+    LIFE_ENDED,   /* by a failure or retirement, with no running reading since */
+    LIFE_RENEWED, /* by a replacement, with no running reading since */
+};
+
+enum life_phase stepper_phase(const struct stepper *stepper, const struct timeline *timeline);
+
+/* The cycle, or the start of the interval, that holds a clock value. */
+int64_t step_start(const struct step_rules *rules, int64_t clock);
