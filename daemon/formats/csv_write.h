@@ -9,3 +9,6 @@ void csv_append_text(GString *line, const char *text);
 
 /* The shortest decimal that reads back as the same float; nothing for NaN or infinity. */
 void csv_append_float(GString *line, float value);
+
+/* Whether the text is written behind an apostrophe: a formula, or text with a space at an end. */
+gboolean csv_needs_apostrophe(const char *text);

@@ -75,3 +75,11 @@ static inline gboolean table_options_name_events(const struct table_options *opt
 {
     return options->events || options->failures || options->replacements;
 }
+
+/* The place of an option's value among the NULL-terminated `choices`; -1 if `value` is NULL. */
+gboolean table_option_choose(const char *option, const char *value, const char *const choices[],
+                             int *place, GError **error);
+
+/* Makes a reader's message fit to show: valid UTF-8, and for a request with each "--zone UTC"
+ * spelled "?zone=UTC". Does nothing if no error is set. */
+void table_options_finish_error(const struct table_options *options, GError **error);
