@@ -4,17 +4,17 @@
 
 #include "core/rul/reading.h"
 
-static const char *const months[] = {"january", "february", "march",     "april",   "may",
-                                     "june",    "july",     "august",    "september",
-                                     "october", "november", "december", NULL};
+static const char *const months[] = {"january",  "february", "march",  "april",     "may",
+                                     "june",     "july",     "august", "september", "october",
+                                     "november", "december", NULL};
 static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
                                        "friday", "saturday", "sunday",    NULL};
 
 struct scanner {
     const char *at;
     struct date_text *date;
-    int count;      /* of the date's parts so far */
-    int widths[3];  /* their digits; 0 for a month's name */
+    int count;     /* of the date's parts so far */
+    int widths[3]; /* their digits; 0 for a month's name */
     int hour;
 };
 
@@ -173,7 +173,9 @@ static gboolean scan(struct scanner *scanner)
 static const int *places(enum date_order order)
 {
     static const int day_first[] = {2, 1, 0}, month_first[] = {2, 0, 1}, year_first[] = {0, 1, 2};
-    return order == DATE_DAY_FIRST ? day_first : order == DATE_MONTH_FIRST ? month_first : year_first;
+    return order == DATE_DAY_FIRST     ? day_first
+           : order == DATE_MONTH_FIRST ? month_first
+                                       : year_first;
 }
 
 static int full_year(int year)

@@ -75,7 +75,8 @@ static const struct option {
      "The logs' column of assets, if it differs"},
     {"event-time-column", WORD(event_time_column), EVENTS, "COLUMN",
      "The logs' column of times or cycles, if it differs"},
-    {"id-column", WORD(id_column), EVENTS, "COLUMN", "The column of event ids, such as work orders"},
+    {"id-column", WORD(id_column), EVENTS, "COLUMN",
+     "The column of event ids, such as work orders"},
     {"note-column", WORD(note_column), EVENTS, "COLUMN", "The column of notes"},
     {"encoding", WORD(encoding), TEXT | IN_QUERY, "NAME",
      "The text's encoding: windows-1252, utf-16 (default UTF-8)"},
@@ -122,7 +123,8 @@ static gboolean take_parameter(struct table_options *options, const char *name, 
             return fail(error, RULD_ERROR_INVALID, "the query gives %s twice", option->name);
         char *copy = g_utf8_make_valid(value ? value : "", -1);
         if (is_list(option))
-            *(char ***)field_of(options, option) = g_memdup2((char *[]){copy, NULL}, 2 * sizeof copy);
+            *(char ***)field_of(options, option) =
+                g_memdup2((char *[]){copy, NULL}, 2 * sizeof copy);
         else
             *(char **)field_of(options, option) = copy;
         return TRUE;

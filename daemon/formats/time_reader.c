@@ -47,8 +47,10 @@ gboolean time_reader_init(struct time_reader *reader, const struct table_options
     }
     if (!options->zone)
         return TRUE;
-    /* Only names and offsets: GLib would also open a path, and read "UTC+1" as west of Greenwich. */
-    g_autofree char *zone = g_strdup(g_ascii_strcasecmp(options->zone, "utc") ? options->zone : "Z");
+    /* Only names and offsets: GLib would also open a path, and read "UTC+1" as west of Greenwich.
+     */
+    g_autofree char *zone =
+        g_strdup(g_ascii_strcasecmp(options->zone, "utc") ? options->zone : "Z");
     g_strdelimit(zone, " ", '+');
     if (g_regex_match_simple("^([+-][0-9:]+|[A-Za-z]+(/[A-Za-z_-]+)*)$", zone, 0, 0))
         reader->zone = g_time_zone_new_identifier(zone);
@@ -219,7 +221,8 @@ gboolean time_reader_read(struct time_reader *reader, const char *text, const ch
         return FALSE;
     if (date.has_offset)
         *microseconds = local - date.offset_seconds * MICROSECONDS_PER_SECOND;
-    else if (!place_in_zone(reader, text, local, date.abbreviation, asset, tag, microseconds, error))
+    else if (!place_in_zone(reader, text, local, date.abbreviation, asset, tag, microseconds,
+                            error))
         return FALSE;
     return clock_is_time(*microseconds) ||
            fail(error, RULD_ERROR_INVALID, "\"%.60s\" is outside the years 1000 to 9999", text);
