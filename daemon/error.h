@@ -24,3 +24,6 @@ enum ruld_error {
 
 /* The same for functions that return a pointer. */
 #define fail_null(error, code, ...) (g_set_error(error, RULD_ERROR, code, __VA_ARGS__), NULL)
+
+/* Reports the end of work done elsewhere. `error` is NULL on success, and is only lent. */
+typedef void completion(void *data, const GError *error);

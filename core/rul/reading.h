@@ -26,6 +26,9 @@ struct position {
     uint32_t run;
 };
 
+#define POSITION_FIRST ((struct position){.clock = INT64_MIN})
+#define POSITION_LAST ((struct position){.clock = INT64_MAX, .run = UINT32_MAX})
+
 /* In a reading or event that has not been stored yet: the sender did not say. */
 #define RUN_UNSTATED UINT32_MAX
 
@@ -34,6 +37,11 @@ static inline int position_compare(struct position a, struct position b)
     if (a.run != b.run)
         return a.run < b.run ? -1 : 1;
     return (a.clock > b.clock) - (a.clock < b.clock);
+}
+
+static inline struct position position_after(struct position at)
+{
+    return (struct position){.clock = at.clock + 1, .run = at.run};
 }
 
 /* A value is a finite number, bad (NAN), or absent (a NaN with these bits). */

@@ -397,7 +397,6 @@ enum life_phase stepper_phase(const struct stepper *stepper, const struct timeli
 {
     const bool runs = stepper->has_run || is_running(stepper, timeline->rules);
     const enum life_phase own = runs ? LIFE_RUNNING : stepper->phase;
-    const struct position end_of_time = {.clock = INT64_MAX, .run = UINT32_MAX};
-    const enum life_phase ahead = pass_events(stepper, timeline, end_of_time).phase;
+    const enum life_phase ahead = pass_events(stepper, timeline, POSITION_LAST).phase;
     return own == LIFE_ENDED || ahead == LIFE_RUNNING ? own : ahead;
 }

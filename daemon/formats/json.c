@@ -31,11 +31,16 @@ static int append(const char *bytes, size_t size, void *text)
     return 0;
 }
 
+void json_append(GString *text, const json_t *value)
+{
+    json_dump_callback(value, append, text,
+                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
 GString *json_write(const json_t *value)
 {
     GString *text = g_string_sized_new(256);
-    json_dump_callback(value, append, text,
-                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_append(text, value);
     return text;
 }
 
@@ -63,5 +68,25 @@ gboolean json_check_keys(const json_t *object, const char *const known[], const 
         return fail(error, RULD_ERROR_INVALID, "%s has the unknown field \"%s\"; it takes %s", what,
                     key, list);
     }
+    return TRUE;
+}
+
+const json_t *json_stated(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+gboolean json_read_number(const json_t *object, const char *key, double least, double most,
+                          double *number, GError **error)
+{
+    const json_t *value = json_stated(object, key);
+    if (!value)
+        return TRUE;
+    if (!json_is_number(value) || json_number_value(value) < least ||
+        json_number_value(value) > most)
+        return fail(error, RULD_ERROR_INVALID, "\"%s\" must be a number from %.15g to %.15g", key,
+                    least, most);
+    *number = json_number_value(value);
     return TRUE;
 }

@@ -89,16 +89,14 @@ static gboolean read_sensors(struct schema *schema, GError **error)
 static gboolean read_span(const struct schema *schema, const char *key, enum clock_kind clock,
                           double least, double most, int64_t *span, GError **error)
 {
-    const json_t *value = json_object_get(schema->json, key);
-    if (!value)
+    if (!json_stated(schema->json, key))
         return TRUE;
     if (schema->rules.clock != clock)
         return fail(error, RULD_ERROR_INVALID, "\"%s\" does not apply to a %s clock", key,
                     schema_clock_field(schema));
-    const double number = json_number_value(value);
-    if (!json_is_number(value) || number < least || number > most)
-        return fail(error, RULD_ERROR_INVALID, "\"%s\" must be a number from %.15g to %.15g", key,
-                    least, most);
+    double number = 0;
+    if (!json_read_number(schema->json, key, least, most, &number, error))
+        return FALSE;
     *span = llround(clock == CLOCK_TIME ? number * MICROSECONDS_PER_SECOND : number);
     return TRUE;
 }
@@ -257,8 +255,8 @@ struct schema *schema_from_json(const json_t *settings, GError **error)
     schema->tags = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     schema->json = json_object();
     for (const char *const *key = schema_keys; *key; key++) {
-        const json_t *value = json_object_get(settings, *key);
-        if (value && !json_is_null(value))
+        const json_t *value = json_stated(settings, *key);
+        if (value)
             json_object_set_new(schema->json, *key, json_deep_copy(value));
     }
     if (!read_clock(schema, error) || !read_sensors(schema, error) || !read_off(schema, error) ||
@@ -298,6 +296,16 @@ struct schema *schema_for_model(const struct schema *fleet, const struct schema 
         json_object_del(merged, "off"); /* one rule replaces the other whole */
     json_object_update_recursive(merged, stated);
     return schema_from_json(merged, error);
+}
+
+gboolean schema_extends(const struct schema *schema, const struct schema *earlier)
+{
+    if (schema == earlier)
+        return TRUE;
+    for (size_t i = 0; i < earlier->rules.sensors; i++)
+        if (schema_find_sensor(schema, earlier->sensors[i]) != (ptrdiff_t)i)
+            return FALSE;
+    return schema->rules.clock == earlier->rules.clock;
 }
 
 struct schema *schema_ref(const struct schema *schema)
