@@ -16,9 +16,15 @@ struct payload {
     const char *fleet;   /* where the readings go; NULL if each names its own */
     GHashTable *catalog; /* fleet name to struct schema; never changes */
     GHashTable *options; /* name to value, as in a query string; may be NULL */
-    int64_t received_us; /* the time of a reading that may come without one */
+    int64_t received_us; /* the time of a reading that may come without one; 0 to refuse it */
     gboolean lenient;    /* a bad line is rejected alone; otherwise it fails the payload */
 };
+
+/* The bytes after any byte-order mark. */
+static inline const char *payload_text(const struct payload *payload)
+{
+    return payload->bytes + (strncmp(payload->bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+}
 
 struct rejection {
     char *fleet; /* NULL if unknown */
@@ -37,7 +43,12 @@ struct intake {
     json_t *report;        /* how a table was read, and what was missing by cause; or NULL */
 };
 
+/* If a lenient payload gives no value, the intake has no batch and at least one rejection. Within
+ * Telegraf's and Kepware's JSON a bad entry is always rejected alone, since they would send a
+ * refused body for ever. */
 struct intake *payload_read(const struct payload *payload, GError **error);
+
+struct intake *intake_new(void);
 void intake_free(struct intake *intake);
 
 typedef struct intake intake_auto;

@@ -1,0 +1,259 @@
+#include "daemon/formats/event_table.h"
+
+#include "daemon/error.h"
+#include "daemon/formats/clock.h"
+#include "daemon/formats/events.h"
+#include "daemon/formats/json_file.h"
+#include "daemon/formats/sheet_columns.h"
+
+#define USUAL_KIND " kind eventkind eventtype event type "
+#define USUAL_ID " id eventid "
+#define USUAL_NOTE " note notes comment comments description remark remarks "
+#define USUAL_AGE " age "
+
+struct log {
+    const struct table_options *options;
+    const struct schema *schema;
+    json_t *events;
+    json_t *by_id;
+    gboolean *matched; /* for each filter: whether a log has had its column */
+
+    /* The file at hand. */
+    struct sheet *sheet;
+    const char *kind; /* of every row, or NULL */
+    int asset, clock, date, run, kinds, id, note, age;
+};
+
+static gboolean is_known(const struct column *column, void *context)
+{
+    const struct table_options *options = ((const struct log *)context)->options;
+    const char *const stated[] = {options->event_asset_column, options->event_time_column,
+                                  options->asset_column,       options->time_column,
+                                  options->cycle_column,       options->kind_column};
+    for (size_t i = 0; i < G_N_ELEMENTS(stated); i++)
+        if (column_is_named(column, stated[i]))
+            return TRUE;
+    return column_is_usual(column, USUAL_ASSET USUAL_TIME USUAL_DATE USUAL_CYCLE " kind ");
+}
+
+/* The name given for the logs; or else the one given for the readings, if this log has it too. */
+static const char *stated_name(const struct log *log, const char *own, const char *of_readings)
+{
+    for (size_t i = 0; !own && i < log->sheet->width; i++)
+        if (column_is_named(&log->sheet->columns[i], of_readings))
+            return of_readings;
+    return own;
+}
+
+static gboolean find_clock(struct log *log, GError **error)
+{
+    const struct table_options *options = log->options;
+    const char *own = options->event_time_column;
+    log->date = NO_COLUMN;
+    if (log->schema->rules.clock == CLOCK_CYCLE)
+        return sheet_find_role(log->sheet, stated_name(log, own, options->cycle_column),
+                               USUAL_CYCLE, NULL, &log->clock, error);
+    return sheet_find_time(log->sheet, stated_name(log, own, options->time_column),
+                           stated_name(log, NULL, options->date_column), NULL, &log->clock,
+                           &log->date, error);
+}
+
+static gboolean lay_out(struct log *log, GError **error)
+{
+    const struct table_options *options = log->options;
+    struct sheet *sheet = log->sheet;
+    const char *asset = stated_name(log, options->event_asset_column, options->asset_column);
+    if (!sheet_set_filter(sheet, options->event_where, log->matched, error) ||
+        !sheet_find_role(sheet, asset, USUAL_ASSET, NULL, &log->asset, error) ||
+        !find_clock(log, error) ||
+        !sheet_find_role(sheet, NULL, USUAL_RUN, NULL, &log->run, error) ||
+        !sheet_find_role(sheet, NULL, USUAL_AGE, NULL, &log->age, error) ||
+        !sheet_find_role(sheet, options->note_column, USUAL_NOTE, NULL, &log->note, error) ||
+        !sheet_find_role(sheet, log->kind ? NULL : options->kind_column,
+                         log->kind ? " " : USUAL_KIND, NULL, &log->kinds, error) ||
+        /* Logs of one kind each tend to number their rows from 1, which would make ids collide. */
+        !sheet_find_role(sheet, options->id_column, log->kind ? " " : USUAL_ID, NULL, &log->id,
+                         error))
+        return FALSE;
+    if (log->asset == NO_COLUMN && !options->asset)
+        return sheet_fail_lacking(sheet, "no column gives the asset",
+                                  "name it with --event-asset-column NAME", error);
+    if (log->kinds == NO_COLUMN && !log->kind)
+        return sheet_fail_lacking(sheet, "no column gives the kind of event",
+                                  "say --kind failure or --kind replacement, or name it with "
+                                  "--kind-column NAME",
+                                  error);
+    if (log->clock == NO_COLUMN && log->age == NO_COLUMN)
+        return sheet_fail_lacking(sheet,
+                                  log->schema->rules.clock == CLOCK_TIME
+                                      ? "no column gives the time"
+                                      : "no column gives the cycle",
+                                  "name it with --event-time-column NAME", error);
+    sheet->header_is_new = FALSE;
+    return TRUE;
+}
+
+/* The row's word for its kind, after the user's translations. */
+static const char *kind_word(const struct log *log)
+{
+    if (log->kind)
+        return log->kind;
+    const char *word = sheet_cell(log->sheet, log->kinds);
+    const size_t length = strlen(word);
+    for (char **pair = log->options->kind_words; pair && *pair; pair++)
+        if (g_ascii_strncasecmp(*pair, word, length) == 0 && (*pair)[length] == '=')
+            return *pair + length + 1;
+    return word;
+}
+
+static gboolean set_number(struct log *log, json_t *event, const char *key, int column,
+                           GError **error)
+{
+    double number;
+    const enum cell_kind kind = sheet_number(log->sheet, column, &number, error);
+    if (kind == CELL_REFUSED || kind == CELL_EMPTY)
+        return kind == CELL_EMPTY;
+    if (!(fabs(number) < 1e18))
+        return fail(error, RULD_ERROR_INVALID, "the %s \"%.60s\" is not a number", key,
+                    sheet_cell(log->sheet, column));
+    json_object_set_new(
+        event, key, number == floor(number) ? json_integer((json_int_t)number) : json_real(number));
+    return TRUE;
+}
+
+static gboolean set_position(struct log *log, json_t *event, const char *asset, GError **error)
+{
+    if (log->schema->rules.clock == CLOCK_CYCLE)
+        return set_number(log, event, "cycle", log->clock, error) &&
+               set_number(log, event, "run", log->run, error);
+    if (!*sheet_cell(log->sheet, log->clock))
+        return TRUE;
+    int64_t time;
+    if (!sheet_time(log->sheet, log->clock, log->date, asset, "", &time, error))
+        return FALSE;
+    json_object_set_new(event, "time", clock_to_json(CLOCK_TIME, time));
+    return TRUE;
+}
+
+static gboolean keep(struct log *log, json_t *event, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) checked = events_from_json(event, log->schema, &cause);
+    if (!checked)
+        return fail(error, RULD_ERROR_INVALID, "%s", strchr(cause->message, ':') + 2);
+    const char *id = json_string_value(json_object_get(event, "id"));
+    const json_t *namesake = id ? json_object_get(log->by_id, id) : NULL;
+    if (namesake && !json_equal(namesake, event))
+        return fail(
+            error, RULD_ERROR_INVALID,
+            "the id \"%s\" is also an earlier event's, which this one would replace; name a "
+            "column of unique ids with --id-column NAME",
+            id);
+    if (id)
+        json_object_set(log->by_id, id, event);
+    json_array_append(log->events, event);
+    return TRUE;
+}
+
+static gboolean read_row(struct log *log, GError **error)
+{
+    const struct sheet *sheet = log->sheet;
+    const char *word = kind_word(log);
+    if (g_ascii_strcasecmp(word, "skip") == 0)
+        return TRUE;
+    enum event_kind kind;
+    if (!event_kind_from_name(word, &kind, NULL))
+        return fail(error, RULD_ERROR_INVALID,
+                    "\"%.60s\" is not failure, replacement, retired, age or note; say which it is "
+                    "with --kind-word '%.60s=failure', or --kind-word '%.60s=skip'",
+                    word, word, word);
+    const char *asset =
+        log->asset == NO_COLUMN ? log->options->asset : sheet_cell(sheet, log->asset);
+    g_autoptr(json_t) event = json_pack("{ss ss}", "asset", asset, "kind", event_kind_name(kind));
+    if (*sheet_cell(sheet, log->id))
+        json_object_set_new(event, "id", json_string(sheet_cell(sheet, log->id)));
+    if (*sheet_cell(sheet, log->note))
+        json_object_set_new(event, "note", json_string(sheet_cell(sheet, log->note)));
+    return set_position(log, event, asset, error) &&
+           (kind != EVENT_AGE || set_number(log, event, "age", log->age, error)) &&
+           keep(log, event, error);
+}
+
+static gboolean read_rows(struct log *log, GError **error)
+{
+    struct sheet *sheet = log->sheet;
+    if (!lay_out(log, error))
+        return FALSE;
+    const size_t had = json_array_size(log->events);
+    size_t filtered = 0;
+    while (sheet_next(sheet, error)) {
+        if (sheet->header_is_new && !lay_out(log, error))
+            return FALSE;
+        if (sheet_row_is_aside(sheet, log->date != NO_COLUMN ? log->date : log->clock))
+            continue;
+        if (!sheet_row_is_wanted(sheet))
+            filtered++;
+        else if (!read_row(log, error))
+            return FALSE;
+    }
+    if (!*error && filtered && json_array_size(log->events) == had)
+        return fail(error, RULD_ERROR_INVALID, "none of its %zu rows passes --event-where",
+                    filtered);
+    return !*error;
+}
+
+static gboolean read_json(struct log *log, const char *path, GError **error)
+{
+    g_autoptr(json_t) events = json_read_file(path, error);
+    if (!events)
+        return FALSE;
+    g_autoptr(GPtrArray) checked = events_from_json(events, log->schema, error);
+    if (!checked)
+        g_prefix_error(error, "%s: ", path);
+    else if (json_is_array(events))
+        json_array_extend(log->events, events);
+    else
+        json_array_append(log->events, events);
+    return checked != NULL;
+}
+
+static gboolean read_files(struct log *log, char *const paths[], const char *kind, GError **error)
+{
+    log->kind = kind;
+    for (char *const *path = paths; path && *path; path++) {
+        if (g_str_has_suffix(*path, ".json")) {
+            if (!read_json(log, *path, error))
+                return FALSE;
+            continue;
+        }
+        g_autoptr(sheet_auto) sheet = log->sheet =
+            sheet_open(&(struct source){.path = *path}, log->options, is_known, log, error);
+        GError *cause = NULL;
+        if (!sheet || !read_rows(log, &cause))
+            return sheet && sheet_fail(sheet, cause, error);
+    }
+    return TRUE;
+}
+
+json_t *event_table_read(const struct table_options *options, const struct schema *schema,
+                         GError **error)
+{
+    enum event_kind kind;
+    if (options->kind && !event_kind_from_name(options->kind, &kind, error))
+        return NULL;
+    const guint filters = options->event_where ? g_strv_length(options->event_where) : 0;
+    g_autofree gboolean *matched = g_new0(gboolean, filters);
+    g_autoptr(json_t) events = json_array();
+    g_autoptr(json_t) by_id = json_object();
+    struct log log = {
+        .options = options, .schema = schema, .events = events, .by_id = by_id, .matched = matched};
+    if (!read_files(&log, options->events, options->kind, error) ||
+        !read_files(&log, options->failures, "failure", error) ||
+        !read_files(&log, options->replacements, "replacement", error))
+        return NULL;
+    for (guint i = 0; i < filters; i++)
+        if (!matched[i])
+            return fail_null(error, RULD_ERROR_INVALID, "no log has the column of --event-where %s",
+                             options->event_where[i]);
+    return g_steal_pointer(&events);
+}

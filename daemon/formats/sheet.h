@@ -1,0 +1,81 @@
+/* A table's header and the rows below it, whatever the columns mean. It finds the header under any
+ * titles, follows it when it is repeated or changes, and reads cells as numbers and times. */
+#pragma once
+
+#include "core/rul/reading.h"
+#include "daemon/formats/cells.h"
+#include "daemon/formats/time_reader.h"
+
+#define NO_COLUMN (-1)
+
+struct column {
+    char *header;    /* as written */
+    char *name;      /* without a final [unit] or (unit) */
+    char *key;       /* the name's letters and digits, in lower case */
+    char *unit;      /* from the header, a row of units or the cells; or NULL */
+    char *cell_unit; /* what followed the column's first number, or NULL before that */
+    gboolean holds_dates, holds_times_of_day; /* in the first rows */
+    gboolean numeric; /* set by the caller: its cells may settle the decimal mark */
+};
+
+/* Whether a cell is a name that the caller expects in the header. */
+typedef gboolean sheet_knows(const struct column *column, void *context);
+
+struct sheet {
+    struct source source;
+    const struct table_options *options;
+    struct cells *cells;
+    sheet_knows *knows;
+    void *context;
+
+    struct column *columns; /* [width] */
+    size_t width;
+    gboolean cmapss;
+    gboolean header_is_new; /* set with each header; the caller clears it */
+    uint32_t header_line;
+
+    const struct cell_row *row; /* NULL before the first and after the last */
+    gboolean ended;
+    gboolean wordy; /* the row has neither a number nor a date */
+
+    char decimal; /* 0 until it is settled */
+    struct time_reader times;
+    gboolean looked_for_order;
+    GArray *filter;
+};
+
+struct sheet *sheet_open(const struct source *source, const struct table_options *options,
+                         sheet_knows *knows, void *context, GError **error);
+void sheet_free(struct sheet *sheet);
+
+typedef struct sheet sheet_auto;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sheet_auto, sheet_free)
+
+/* Moves to the next row. FALSE at the end, or with `error` set. */
+gboolean sheet_next(struct sheet *sheet, GError **error);
+
+/* Empty for NO_COLUMN, and past the end of a short row. */
+static inline const char *sheet_cell(const struct sheet *sheet, int column)
+{
+    return (size_t)column < sheet->row->count ? sheet->row->cells[column] : "";
+}
+
+/* Whether the row is a footnote or a total, which has no clock value in that column. */
+gboolean sheet_row_is_aside(const struct sheet *sheet, int clock_column);
+
+enum cell_kind {
+    CELL_REFUSED, /* the error is set */
+    CELL_EMPTY,
+    CELL_WORD,
+    CELL_NUMBER,
+};
+
+/* `value` is NAN unless the cell is a number. */
+enum cell_kind sheet_number(struct sheet *sheet, int column, double *value, GError **error);
+
+/* The row's time: in one column, or a time of day there and its date in `date_column`. */
+gboolean sheet_time(struct sheet *sheet, int column, int date_column, const char *asset,
+                    const char *tag, int64_t *microseconds, GError **error);
+
+/* Moves `cause` to `error`, with the file and the row's line before its message. Returns FALSE. */
+gboolean sheet_fail(const struct sheet *sheet, GError *cause, GError **error);
