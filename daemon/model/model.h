@@ -37,6 +37,7 @@ void model_workspace_free(struct model_workspace *workspace);
 struct model_step {
     const float *values; /* [sensors] in engineering units; NaN is missing */
     float age;           /* in steps; NaN is unknown */
+    int64_t elapsed;     /* as in struct step: it tells the model of gaps */
     const float *before; /* the state before this step */
     float *after;        /* receives the state after it; may be `before` */
     struct prediction *prediction;
