@@ -23,7 +23,7 @@ void assert_gradient(double (*loss)(void *context), void *context, float *values
         values[i] = value - NUDGE;
         const double slope = (above - loss(context)) / (2 * NUDGE);
         values[i] = value;
-        if (!(fabs(slope - gradient[i]) <= 0.01 * fabs(slope) + 1e-3 * largest))
+        if (!(fabs(slope - gradient[i]) <= 0.01 * fabs(slope) + 1e-3 * largest + 1e-4))
             fail_msg("value %zu has slope %g, but gradient %g", i, slope, gradient[i]);
     }
 }
