@@ -55,6 +55,16 @@ struct dataset *dataset_load_training(char *const paths[], const struct dataset_
 struct dataset *dataset_load(char *const paths[], const struct dataset_options *options,
                              const struct schema *schema, GError **error);
 
+static inline gboolean dataset_is_last_life(const struct dataset *dataset, size_t index)
+{
+    return index + 1 == dataset->count ||
+           dataset->origins[index + 1].asset != dataset->origins[index].asset;
+}
+
+/* Takes the files as run to failure if they are C-MAPSS's and none has "test" in its name, and says
+ * whether they are. NASA's test files have the same layout, but stop before the engines fail. */
+gboolean dataset_fail_cmapss_engines(struct dataset *dataset, char *const paths[]);
+
 void dataset_free(struct dataset *dataset);
 
 typedef struct dataset dataset_auto;
