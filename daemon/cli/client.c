@@ -238,3 +238,17 @@ json_t *client_deploy(struct client *client, const char *fleet, const char *mode
     g_autofree char *path = client_fleet_path(fleet, "/models?activate=true");
     return client_send(client, "POST", path, "application/octet-stream", model, size, error);
 }
+
+gboolean client_choose_fleet(struct client *client, char **fleet, GError **error)
+{
+    if (*fleet)
+        return schema_check_name(*fleet, "fleet", error);
+    g_autoptr(json_t) answer = client_call(client, "GET", "/v1/fleets", NULL, error);
+    if (!answer)
+        return FALSE;
+    const json_t *fleets = json_object_get(answer, "fleets");
+    if (json_array_size(fleets) == 1)
+        *fleet = g_strdup(json_string_value(json_object_get(json_array_get(fleets, 0), "name")));
+    return *fleet || fail(error, RULD_ERROR_INVALID, "the daemon has %zu fleets; give --fleet NAME",
+                          json_array_size(fleets));
+}

@@ -43,3 +43,6 @@ json_t *client_post_readings(struct client *client, const char *fleet, const str
 /* Uploads a model file and activates it, creating the fleet if needed. */
 json_t *client_deploy(struct client *client, const char *fleet, const char *model_path,
                       GError **error);
+
+/* If `*fleet` is NULL, sets it to the name of the daemon's only fleet. */
+gboolean client_choose_fleet(struct client *client, char **fleet, GError **error);

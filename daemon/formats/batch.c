@@ -38,3 +38,10 @@ float *batch_add(struct batch *batch, const char *asset, struct position at, uin
         values[i] = value_absent();
     return values;
 }
+
+void batch_copy_row(struct batch *batch, const struct batch *from, size_t row)
+{
+    const struct batch_row *source = &from->rows[row];
+    memcpy(batch_add(batch, source->asset, source->at, source->line), batch_values(from, row),
+           from->schema->rules.sensors * sizeof(float));
+}

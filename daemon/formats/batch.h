@@ -29,6 +29,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(batch_auto, batch_free)
 /* Adds a row and returns its values, all absent. They move with the next call. */
 float *batch_add(struct batch *batch, const char *asset, struct position at, uint32_t line);
 
+/* Adds a row of another batch that has the same sensors. */
+void batch_copy_row(struct batch *batch, const struct batch *from, size_t row);
+
 static inline float *batch_values(const struct batch *batch, size_t row)
 {
     return batch->values + row * batch->schema->rules.sensors;

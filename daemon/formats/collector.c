@@ -4,8 +4,6 @@
 #include "daemon/formats/cell_number.h"
 #include "daemon/limits.h"
 
-#define TEXT_KEPT 200
-
 const char *collector_option(const struct collector *collector, const char *name)
 {
     GHashTable *options = collector->payload->options;
@@ -134,7 +132,7 @@ gboolean collector_stamp(struct collector *collector, GError **error)
     collector->point.at.clock = collector->payload->received_us;
     return collector->payload->received_us ||
            fail(error, RULD_ERROR_INVALID,
-                "it has no time, and as a retained message it may be of any age");
+                "it has no time, and being retained or in a file it may be of any age");
 }
 
 float *collector_add_row(struct collector *collector, const char *asset, struct position at,
@@ -185,19 +183,8 @@ gboolean collector_reject(struct collector *collector, gboolean lenient, uint32_
         g_propagate_prefixed_error(error, cause, "%s %u: ", lines ? "line" : "row", line);
         return FALSE;
     }
-    struct intake *intake = collector->intake;
-    if (intake->rejected++ < PAYLOAD_REJECTIONS_KEPT) {
-        const struct batch *batch = collector->point.batch;
-        g_autofree char *start = g_strndup(text, TEXT_KEPT);
-        struct rejection *rejection = g_new(struct rejection, 1);
-        *rejection = (struct rejection){
-            .fleet = g_strdup(batch ? batch->fleet : NULL),
-            .line = line,
-            .reason = g_utf8_make_valid(cause->message, -1),
-            .text = g_utf8_make_valid(start, (gssize)strcspn(start, "\r\n")),
-        };
-        g_ptr_array_add(intake->rejections, rejection);
-    }
+    const struct batch *batch = collector->point.batch;
+    intake_reject(collector->intake, batch ? batch->fleet : NULL, line, cause->message, text);
     g_error_free(cause);
     return TRUE;
 }

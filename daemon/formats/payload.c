@@ -4,6 +4,8 @@
 #include "daemon/formats/collector.h"
 #include "daemon/formats/table.h"
 
+#define TEXT_KEPT 200
+
 static void free_rejection(void *data)
 {
     struct rejection *rejection = data;
@@ -29,6 +31,46 @@ void intake_free(struct intake *intake)
     g_ptr_array_unref(intake->rejections);
     json_decref(intake->report);
     g_free(intake);
+}
+
+void intake_reject(struct intake *intake, const char *fleet, uint32_t line, const char *reason,
+                   const char *text)
+{
+    if (intake->rejected++ >= PAYLOAD_REJECTIONS_KEPT)
+        return;
+    g_autofree char *start = g_strndup(text, TEXT_KEPT);
+    struct rejection *rejection = g_new(struct rejection, 1);
+    *rejection = (struct rejection){
+        .fleet = g_strdup(fleet),
+        .line = line,
+        .reason = g_utf8_make_valid(reason, -1),
+        .text = g_utf8_make_valid(start, (gssize)strcspn(start, "\r\n")),
+    };
+    g_ptr_array_add(intake->rejections, rejection);
+}
+
+static gboolean same_fleet(const void *a, const void *b)
+{
+    return g_str_equal(((const struct batch *)a)->fleet, ((const struct batch *)b)->fleet);
+}
+
+void intake_absorb(struct intake *intake, struct intake *part)
+{
+    while (part->batches->len) {
+        g_autoptr(batch_auto) batch = g_ptr_array_steal_index(part->batches, 0);
+        guint place;
+        if (!g_ptr_array_find_with_equal_func(intake->batches, batch, same_fleet, &place)) {
+            g_ptr_array_add(intake->batches, g_steal_pointer(&batch));
+            continue;
+        }
+        for (size_t row = 0; row < batch->count; row++)
+            batch_copy_row(g_ptr_array_index(intake->batches, place), batch, row);
+    }
+    while (part->rejections->len && intake->rejections->len < PAYLOAD_REJECTIONS_KEPT)
+        g_ptr_array_add(intake->rejections, g_ptr_array_steal_index(part->rejections, 0));
+    intake->rejected += part->rejected;
+    intake->ignored += part->ignored;
+    intake_free(part);
 }
 
 static gboolean read_table(struct collector *collector, GError **error)

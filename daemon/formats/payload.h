@@ -51,5 +51,12 @@ struct intake *payload_read(const struct payload *payload, GError **error);
 struct intake *intake_new(void);
 void intake_free(struct intake *intake);
 
+/* Counts a rejected line, which begins at `text`. `fleet` may be NULL. */
+void intake_reject(struct intake *intake, const char *fleet, uint32_t line, const char *reason,
+                   const char *text);
+
+/* Adds `part`, which was read under the same catalog, and frees it. */
+void intake_absorb(struct intake *intake, struct intake *part);
+
 typedef struct intake intake_auto;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(intake_auto, intake_free)

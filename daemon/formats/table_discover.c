@@ -167,7 +167,7 @@ static struct schema *discover(struct discovery *discovery, char *const paths[],
     for (char *const *path = paths; *path; path++)
         if (!survey(discovery, *path, &surveying, error))
             return NULL;
-    if (!json_object_get(settings, "clock"))
+    if (!json_object_get(settings, "clock") && *paths)
         json_object_set_new(settings, "clock",
                             json_string(discovery->clock == CLOCK_TIME ? "time" : "cycle"));
     if (!set_step(discovery, options->step, settings, error))
