@@ -16,7 +16,8 @@ static struct hme *conventional(size_t inputs, size_t experts, size_t hidden)
     struct hme_shape shape = {.inputs = inputs,
                               .experts = experts,
                               .gate = hme_network_over(inputs, 4),
-                              .as_printed = true};
+                              .as_printed = true,
+                              .data_only = true};
     for (size_t j = 0; j < experts; j++)
         shape.expert[j] =
             (struct hme_expert){.learned = true, .network = hme_network_over(inputs, hidden)};

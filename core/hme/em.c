@@ -65,12 +65,14 @@ void em_round(const struct hme *hme, const float *variance, const float *rows, s
     const float each = 1 / (float)count;
     for (size_t n = 0; n < count; n++) {
         const float *target = rows + n * em_row_width(shape) + shape->inputs;
-        const float *known = target + 1, *log_validity = known + experts;
-        float logit[HME_EXPERTS], error[HME_EXPERTS], pull[HME_EXPERTS];
+        const float *known = target + 1, *limits = known + experts, *log_validity = limits + 2;
+        float logit[HME_EXPERTS], value[HME_EXPERTS], error[HME_EXPERTS], pull[HME_EXPERTS];
         float prior[HME_EXPERTS] = {0}, posterior[HME_EXPERTS] = {0};
         for (size_t j = 0; j < experts; j++) {
             logit[j] = hme_gate_logit(shape, gate.output[n * experts + j]);
-            error[j] = known[j] + (passes[j].network ? passes[j].output[n] : 0) - *target;
+            /* An expert is judged by what would be served, and that keeps to the limits. */
+            value[j] = known[j] + (passes[j].network ? passes[j].output[n] : 0);
+            error[j] = clamp(value[j], limits[0], limits[1]) - *target;
             prior[j] = logit[j] + (shape->as_printed ? 0 : log_validity[j]);
             const float distance = 1 + precision[j] * error[j] * error[j] / FREEDOM;
             pull[j] = (FREEDOM + 1) / (FREEDOM * distance);
@@ -85,8 +87,11 @@ void em_round(const struct hme *hme, const float *variance, const float *rows, s
             const float reached = shape->as_printed ? 0 : logit[j] / HME_GATE_REACH;
             gate.d_output[n * experts + j] =
                 each * (prior[j] - posterior[j]) * (1 - reached * reached);
+            /* Beyond a limit it is drawn back by a target within, but never pushed further out. */
+            const bool outwards = error[j] < 0 ? value[j] > limits[1] : value[j] < limits[0];
             if (passes[j].network)
-                passes[j].d_output[n] = each * posterior[j] * pull[j] * precision[j] * error[j];
+                passes[j].d_output[n] =
+                    outwards ? 0 : each * posterior[j] * pull[j] * precision[j] * error[j];
         }
     }
 

@@ -9,11 +9,11 @@
 
 #define EM_BATCH 256
 
-/* A prepared row is its inputs, its target and each expert's known value, all standardised, then
- * each expert's log validity. */
+/* A prepared row is its inputs, its target, each expert's known value and the two limits, all
+ * standardised, then each expert's log validity. */
 static inline size_t em_row_width(const struct hme_shape *shape)
 {
-    return shape->inputs + 1 + 2 * shape->experts;
+    return shape->inputs + 1 + shape->experts + 2 + shape->experts;
 }
 
 /* What one E-step found. */

@@ -33,19 +33,18 @@ static bool prepare_row(const struct hme *hme, const struct hme_samples *samples
 {
     const size_t target = hme->shape.inputs, experts = hme->shape.experts;
     const struct hme_case input = hme_sample_case(samples, index);
-    float *known = row + target + 1, *log_validity = known + experts;
+    float *known = row + target + 1, *limits = known + experts, *log_validity = limits + 2;
     for (size_t i = 0; i <= target; i++)
         row[i] = hme_standardise(hme, i, hme_sample(samples, index)[i]);
+    const bool limited = !hme->shape.data_only && input.limits[0] <= input.limits[1];
+    limits[0] = limited ? hme_standardise(hme, target, input.limits[0]) : -INFINITY;
+    limits[1] = limited ? hme_standardise(hme, target, input.limits[1]) : INFINITY;
     hme_log_validities(hme, &input, log_validity);
     float validity = 0;
     for (size_t j = 0; j < experts; j++) {
         validity += expf(log_validity[j]);
         const bool has_value = hme->shape.expert[j].known && isfinite(input.known[j]);
-        float value = has_value ? input.known[j] : hme->mean[target];
-        /* Knowledge is judged by what would be served, and that keeps to the limits. */
-        if (!hme->shape.expert[j].learned)
-            value = clamp(value, input.limits[0], input.limits[1]);
-        known[j] = hme_standardise(hme, target, value);
+        known[j] = has_value ? hme_standardise(hme, target, input.known[j]) : 0;
     }
     return validity >= HME_LEAST_VALIDITY;
 }

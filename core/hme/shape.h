@@ -34,6 +34,7 @@ struct hme_shape {
     struct hme_network_shape gate;
     /* As the paper prints it: validity enters the E-step only, and the gate alone predicts. */
     bool as_printed;
+    bool data_only; /* a baseline: it is not told the limits while it is fitted */
 };
 
 /* A network over all of a mixture's inputs. */

@@ -103,7 +103,7 @@ enum {
 
 struct batch {
     struct hme *hme;
-    float rows[BATCH_ROWS * 8];
+    float rows[BATCH_ROWS * 10];
     float *gradient;
 };
 
@@ -126,6 +126,8 @@ static void the_m_steps_climb_the_likelihood(G_GNUC_UNUSED void **state)
         struct batch batch = {.hme = hme, .gradient = gradient};
         struct random random = {3};
         random_fill(&random, batch.rows, G_N_ELEMENTS(batch.rows), 2);
+        for (size_t n = 0; n < BATCH_ROWS; n++)
+            memcpy(batch.rows + n * 10 + 5, no_limits, sizeof no_limits);
         random_fill(&random, hme->weights, hme->weight_count, 1.5F);
         negative_log_likelihood(&batch);
         batch.gradient = NULL;
