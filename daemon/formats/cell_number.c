@@ -44,11 +44,25 @@ static gboolean find_unit(const char *rest, const char **unit)
            (g_ascii_isalpha(**unit) || (guchar) * *unit >= 0x80);
 }
 
-gboolean cell_number_read(const char *cell, char mark, double *value, const char **unit)
+/* Copies the text, with the digits and signs of East Asian keyboards as ASCII. */
+static void copy_narrow(const char *text, char *to)
+{
+    while (*text) {
+        const gboolean wide = text[0] == '\xef' && text[1] == '\xbc' && (guchar)text[2] >= 0x8b &&
+                              (guchar)text[2] <= 0x99;
+        *to++ = wide ? (char)(text[2] - '\x8b' + '+') : *text;
+        text += wide ? 3 : 1;
+    }
+    *to = '\0';
+}
+
+gboolean cell_number_read(const char *written, char mark, double *value, const char **unit)
 {
     static const char *const minus_signs[] = {"-", "\u2212", "\u2013", "(", NULL};
-    if (strlen(cell) >= LONGEST_NUMBER)
+    if (strlen(written) >= LONGEST_NUMBER)
         return FALSE;
+    char cell[LONGEST_NUMBER];
+    copy_narrow(written, cell);
     const size_t minus = prefix_length(cell, minus_signs);
     char plain[LONGEST_NUMBER], *to = plain;
     const char *rest = copy_whole_part(cell + minus + (*cell == '+'), mark, &to);
@@ -62,7 +76,7 @@ gboolean cell_number_read(const char *cell, char mark, double *value, const char
     const gboolean trailing_minus = !minus && g_str_equal(rest, "-");
     if (minus || trailing_minus)
         *value = -*value;
-    return find_unit(rest + trailing_minus, unit);
+    return find_unit(written + strlen(written) - strlen(rest + trailing_minus), unit);
 }
 
 char cell_number_mark(const char *cell)

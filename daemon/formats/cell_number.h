@@ -5,7 +5,7 @@
 
 /* Reads the whole cell with `mark` as its decimal mark. `unit` is set to what follows the number,
  * which is mostly nothing. */
-gboolean cell_number_read(const char *cell, char mark, double *value, const char **unit);
+gboolean cell_number_read(const char *written, char mark, double *value, const char **unit);
 
 /* The only decimal mark with which the cell is a number; or 0 if it is one with both or neither. */
 char cell_number_mark(const char *cell);

@@ -107,8 +107,10 @@ static const char *next_line(struct cells *cells, size_t *length, GError **error
         cells->lines++;
         if ((*length < left && !line[*length]) || !g_utf8_validate_len(line, *length, NULL)) {
             cells->row.line = cells->lines;
-            return fail_null(error, RULD_ERROR_INVALID,
-                             "the text is not UTF-8; save it as CSV in UTF-8, or " SAY_ENCODING);
+            return fail_null(
+                error, RULD_ERROR_INVALID, "the text %s; save it as CSV in UTF-8, or " SAY_ENCODING,
+                line[*length] || *length == left ? "is not UTF-8"
+                                                 : "has a NUL byte, as UTF-16 and workbooks do");
         }
         cells->at += MIN(left, *length + 1 + (line[*length] == '\r' && line[*length + 1] == '\n'));
         return line;
@@ -248,30 +250,17 @@ void cells_free(struct cells *cells)
     g_free(cells);
 }
 
-/* How many bytes at `text` are a space of any kind, or a byte-order mark from joining files. */
-static inline size_t space_length(const char *text)
-{
-    if (*text == ' ' || *text == '\t')
-        return 1;
-    if ((guchar)*text < 0xc2)
-        return 0;
-    const gunichar character = g_utf8_get_char(text);
-    const gboolean blank =
-        g_unichar_isspace(character) || character == 0xfeff || character == 0x200b;
-    return blank ? (size_t)(g_utf8_next_char(text) - text) : 0;
-}
-
 static inline char *trim(char *text, char *end)
 {
     if (*text == '\'' && csv_needs_apostrophe(text + 1))
         return text + 1;
-    for (size_t length; (length = space_length(text));)
+    for (size_t length; (length = csv_space_length(text));)
         text += length;
     while (end > text) {
         do
             end--;
         while ((*end & 0xc0) == 0x80);
-        if (!space_length(end))
+        if (!csv_space_length(end))
             break;
         *end = '\0';
     }

@@ -58,6 +58,12 @@ gboolean clock_is_time(int64_t microseconds)
     return microseconds >= FIRST_TIME && microseconds < END_OF_TIME;
 }
 
+gboolean clock_is_recent(int64_t microseconds)
+{
+    return microseconds >= INT64_C(631152000) * MICROSECONDS_PER_SECOND &&
+           microseconds < INT64_C(7258118400) * MICROSECONDS_PER_SECOND;
+}
+
 int64_t clock_unit_ns(const char *unit)
 {
     static const struct {

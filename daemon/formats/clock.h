@@ -17,6 +17,9 @@ gboolean clock_from_json(enum clock_kind kind, const json_t *value, int64_t *clo
 /* The years 1000 to 9999. */
 gboolean clock_is_time(int64_t microseconds);
 
+/* The years 1990 to 2199, in which a number without a stated unit is taken for an epoch. */
+gboolean clock_is_recent(int64_t microseconds);
+
 /* A decimal count of units since 1970, each of `unit_ns` nanoseconds. If that is 0, the number's
  * size tells seconds, milliseconds, microseconds and nanoseconds apart. FALSE if it is no time. */
 gboolean clock_from_epoch(const char *text, int64_t unit_ns, int64_t *microseconds);

@@ -8,7 +8,8 @@
 gboolean csv_needs_apostrophe(const char *text)
 {
     text += strspn(text, "'");
-    return *text && (strchr("=+-@ \t\r", *text) || text[strlen(text) - 1] == ' ');
+    return *text && (strchr("=+-@\r", *text) || csv_space_length(text) ||
+                     csv_space_length(g_utf8_prev_char(text + strlen(text))));
 }
 
 void csv_append_text(GString *line, const char *text)

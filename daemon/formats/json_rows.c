@@ -246,6 +246,8 @@ static json_t *parse(struct reader *reader, GError **error)
                          LIMIT_OBJECT_BYTES >> 20);
     reader->at = memrchr(start, '\n', (size_t)cause.position)
                      ?: memchr(reader->at, '\n', (size_t)(reader->end - reader->at)) ?: reader->end;
+    if (*start == ']')
+        return fail_null(error, RULD_ERROR_INVALID, "it is not valid JSON: a comma ends the array");
     const gboolean not_finite = strstr(cause.text, "'NaN'") || strstr(cause.text, "'Infinity'");
     return fail_null(error, RULD_ERROR_INVALID, "it is not valid JSON in UTF-8: %s%s", cause.text,
                      not_finite ? "; send null for a missing value" : "");

@@ -222,7 +222,8 @@ static gboolean read_time(struct parser *parser, GError **error)
         return collector_stamp(parser->collector, error);
     /* A present-day count of coarser units than were stated falls early in 1970. */
     if (clock_from_epoch(text, parser->unit_ns, &point->at.clock) &&
-        (llabs(point->at.clock) > YEAR_US || parser->text->len < 10))
+        (parser->unit_ns ? llabs(point->at.clock) > YEAR_US || parser->text->len < 10
+                         : clock_is_recent(point->at.clock)))
         return TRUE;
     return fail(error, RULD_ERROR_INVALID,
                 "the timestamp %.40s is no plausible time; is ?precision= the unit that it counts?",

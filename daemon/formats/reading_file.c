@@ -157,11 +157,12 @@ static gboolean next_payload(struct reading_file *file, struct batch *batch, GEr
         return FALSE;
     if (intake->rejected) {
         const struct rejection *first = g_ptr_array_index(intake->rejections, 0);
-        if (file->payload.format == PAYLOAD_LINES)
-            return fail(error, RULD_ERROR_INVALID, "line %u: %s", before + first->line,
-                        first->reason);
-        return fail(error, RULD_ERROR_INVALID, "row %u from line %u: %s", first->line, before + 1,
-                    first->reason);
+        const gboolean lines = file->payload.format == PAYLOAD_LINES;
+        if (lines || before == 0)
+            return fail(error, RULD_ERROR_INVALID, "%s %u: %s", lines ? "line" : "row",
+                        before + first->line, first->reason);
+        return fail(error, RULD_ERROR_INVALID, "row %u, counted from line %u: %s", first->line,
+                    before + 1, first->reason);
     }
     file->ignored += intake->ignored;
     const struct batch *piece = g_ptr_array_index(intake->batches, 0);

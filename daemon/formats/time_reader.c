@@ -7,10 +7,6 @@
 #define DAY_US (DAY_SECONDS * MICROSECONDS_PER_SECOND)
 #define EXCEL_DAYS_TO_1970 25569
 
-/* A number without a stated unit is an epoch only if that puts it from 1990 to 2200. */
-#define EARLIEST_EPOCH (INT64_C(631152000) * MICROSECONDS_PER_SECOND)
-#define LATEST_EPOCH (INT64_C(7258118400) * MICROSECONDS_PER_SECOND)
-
 enum repeated_hour {
     REPEATED_REFUSED = -1,
     REPEATED_ROW_ORDER,
@@ -203,8 +199,7 @@ gboolean time_reader_read(struct time_reader *reader, const char *text, const ch
         const int64_t local = (*microseconds + 500) / 1000 * 1000 - EXCEL_DAYS_TO_1970 * DAY_US;
         return place_in_zone(reader, text, local, "", asset, tag, microseconds, error);
     }
-    if (number &&
-        (reader->unit_ns || (*microseconds >= EARLIEST_EPOCH && *microseconds < LATEST_EPOCH)))
+    if (number && (reader->unit_ns || clock_is_recent(*microseconds)))
         return TRUE;
     struct date_text date;
     if (!date_text_parse(text, &date)) {
