@@ -53,9 +53,15 @@ static gboolean find_clock(struct log *log, GError **error)
     if (log->schema->rules.clock == CLOCK_CYCLE)
         return sheet_find_role(log->sheet, stated_name(log, own, options->cycle_column),
                                USUAL_CYCLE, NULL, &log->clock, error);
-    return sheet_find_time(log->sheet, stated_name(log, own, options->time_column),
-                           stated_name(log, NULL, options->date_column), NULL, &log->clock,
-                           &log->date, error);
+    if (sheet_find_time(log->sheet, stated_name(log, own, options->time_column),
+                        stated_name(log, NULL, options->date_column), NULL, &log->clock, &log->date,
+                        error))
+        return TRUE;
+    GString *message = g_string_new((*error)->message);
+    g_string_replace(message, "--time-column", "--event-time-column", 0);
+    g_free((*error)->message);
+    (*error)->message = g_string_free(message, FALSE);
+    return FALSE;
 }
 
 static gboolean lay_out(struct log *log, GError **error)

@@ -8,6 +8,7 @@
 
 #define SURVEY_ROWS 100
 #define SAMPLE_ROWS 5
+#define SHORTEST_DATE 6 /* 1/2/24 */
 
 static const char *const cmapss_header[] = {
     "asset", "cycle", "altitude", "mach",    "throttle", "T2",        "T24",  "T30", "T50",
@@ -64,7 +65,7 @@ static gboolean is_number(const char *cell)
 static gboolean is_date(const char *cell)
 {
     struct date_text date;
-    return date_text_parse(cell, &date);
+    return strnlen(cell, SHORTEST_DATE) == SHORTEST_DATE && date_text_parse(cell, &date);
 }
 
 static size_t count_cells(const struct cell_row *row, gboolean (*test)(const char *cell))
@@ -118,7 +119,7 @@ static gboolean find_header(struct sheet *sheet, GError **error)
             return sheet->cmapss = TRUE;
         }
         /* Once a header has rows of its own, a later one belongs to a later table. */
-        const gboolean settled = data_rows && best > 2 * (size_t)LIMIT_COLUMNS;
+        const gboolean settled = best > 2 * (size_t)LIMIT_COLUMNS && (data_rows || !is_wordy(row));
         const size_t score = settled ? 0 : header_score(sheet, row);
         if (score > best) {
             take_header(sheet, (const char *const *)row->cells, row->count, row->line);

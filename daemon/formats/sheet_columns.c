@@ -121,9 +121,10 @@ gboolean sheet_find_time(const struct sheet *sheet, const char *stated_time,
     for (size_t i = 0; i < sheet->width && *time != NO_COLUMN; i++)
         if (sheet->columns[i].holds_times_of_day)
             return fail(error, RULD_ERROR_INVALID,
-                        "if the column \"%.60s\" is the time of day, say --date-column %d and "
-                        "--time-column %zu; if it is not, say --time-column %d",
-                        sheet->columns[i].header, *time + 1, i + 1, *time + 1);
+                        "if the column \"%.60s\" is the time of day, name it with --time-column "
+                        "NAME and the dates with --date-column NAME; if it is not, name the dates "
+                        "with --time-column NAME",
+                        sheet->columns[i].header);
     return TRUE;
 }
 

@@ -58,7 +58,7 @@ struct table *table_open_source(const struct source *source, const struct table_
         .schema = schema,
         .ignored = g_ptr_array_new_with_free_func((GDestroyNotify)g_pattern_spec_free),
         .bindings = g_array_new(FALSE, FALSE, sizeof(struct binding)),
-        .counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .values = g_array_new(FALSE, FALSE, sizeof(float)),
     };
     tally_init(&table->tally, schema);
@@ -97,7 +97,7 @@ void table_free(struct table *table)
     g_free(table->asset);
     tally_clear(&table->tally);
     g_array_unref(table->bindings);
-    g_hash_table_unref(table->counts);
+    g_hash_table_unref(table->latest);
     g_array_unref(table->values);
     g_free(table);
 }
@@ -155,12 +155,26 @@ static gboolean next_line(struct table *table, GError **error)
     return FALSE;
 }
 
-static int64_t count_row(struct table *table, const char *asset)
+static struct position *latest_of(struct table *table, const char *asset)
 {
-    int64_t *count = g_hash_table_lookup(table->counts, asset);
-    if (!count)
-        g_hash_table_insert(table->counts, g_strdup(asset), count = g_new0(int64_t, 1));
-    return ++*count;
+    struct position *latest = g_hash_table_lookup(table->latest, asset);
+    if (!latest) {
+        latest = g_new(struct position, 1);
+        *latest = (struct position){.run = RUN_UNSTATED - 1}; /* before cycle 1, and no row's */
+        g_hash_table_insert(table->latest, g_strdup(asset), latest);
+    }
+    return latest;
+}
+
+/* Repeats are a sign of times that have lost their seconds, or of a wrong column of assets. */
+static void note_position(struct table *table)
+{
+    if (table->options->request)
+        return;
+    struct position *latest = latest_of(table, table->row.asset);
+    table->repeats +=
+        table->roles.tag == NO_COLUMN && position_compare(*latest, table->row.at) == 0;
+    *latest = table->row.at;
 }
 
 static gboolean read_position(struct table *table, GError **error)
@@ -182,7 +196,7 @@ static gboolean read_position(struct table *table, GError **error)
     }
     double cycle, run;
     if (roles->cycle == NO_COLUMN)
-        cycle = (double)count_row(table, row->asset);
+        cycle = (double)latest_of(table, row->asset)->clock + 1;
     else if (!sheet_number(sheet, roles->cycle, &cycle, error))
         return FALSE;
     row->at.run = RUN_UNSTATED;
@@ -305,6 +319,7 @@ const struct table_row *table_next(struct table *table, GError **error)
     while ((table->next_binding || next_line(table, &cause)) && read_row(table, &given, &cause)) {
         if (given) {
             table->tally.rows++;
+            note_position(table);
             return &table->row;
         }
     }
@@ -344,7 +359,14 @@ json_t *table_report(const struct table *table)
 char *table_remarks(const struct table *table)
 {
     g_autofree char *remarks = tally_remarks(&table->tally, table->schema);
-    const gboolean unasked = g_hash_table_size(table->counts) && !table->options->count_rows;
-    return g_strconcat(unasked ? "no column gives a time or cycle, so rows count as cycles\n" : "",
-                       remarks, NULL);
+    GString *text = g_string_new(remarks);
+    if (table->clock == CLOCK_CYCLE && table->roles.cycle == NO_COLUMN &&
+        !table->options->count_rows)
+        g_string_append(text, "no column gives a time or cycle, so rows count as cycles\n");
+    if (table->repeats)
+        g_string_append_printf(text,
+                               "rows that repeat the %s of their asset's row before, and replace "
+                               "its values: %" G_GUINT64_FORMAT "\n",
+                               table->clock == CLOCK_TIME ? "time" : "cycle", table->repeats);
+    return g_string_free(text, FALSE);
 }

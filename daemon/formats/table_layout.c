@@ -299,6 +299,10 @@ gboolean table_lay_out(struct table *table, GError **error)
     }
     if (!has_row_asset(table) && !mapped)
         return fail_without_asset(table, error);
+    if (table->clock == CLOCK_CYCLE && roles->cycle == NO_COLUMN &&
+        (roles->tag != NO_COLUMN || mapped))
+        return sheet_fail_lacking(sheet, "a table of tags needs a column of times or cycles",
+                                  "name it with --time-column NAME or --cycle-column NAME", error);
     const struct binding value = {.column = roles->value, .quality = NO_COLUMN};
     if (roles->tag != NO_COLUMN)
         g_array_append_val(table->bindings, value);

@@ -35,7 +35,8 @@ struct table {
     size_t needed_cells;
 
     size_t next_binding; /* 0 between the lines of the file */
-    GHashTable *counts;  /* asset to its rows so far, where rows count as cycles */
+    GHashTable *latest;  /* asset to the struct position of its latest row */
+    uint64_t repeats;    /* rows at the same position as their asset's row before */
     GArray *values;      /* float */
     struct table_row row;
     gboolean garbled; /* a word began like a number */
