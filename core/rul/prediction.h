@@ -4,13 +4,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define PREDICTION_KNOTS 12
+/* The distribution of RUL, in steps and without the cap; distribution.h reads it. */
+enum prediction_knot {
+    KNOT_LOWER, /* the 5% quantile */
+    KNOT_MEDIAN,
+    KNOT_UPPER, /* the 95% quantile */
+    KNOT_SHIFT, /* positive, and more than minus the lower quantile */
+    PREDICTION_KNOTS,
+};
 
 struct prediction {
     /* In steps. A bound is NaN where the model declines to give one; `upper` is also NaN where it
      * reaches the cap, and so is open. */
     float rul, lower, upper;
-    float knots[PREDICTION_KNOTS]; /* the distribution of RUL, in the model's own terms */
+    float knots[PREDICTION_KNOTS];
     uint16_t regime;               /* the gate's most probable one */
     bool out_of_range;             /* the reading is unlike the training data */
     bool warming_up;               /* too little of this life has been seen */

@@ -1,0 +1,34 @@
+/* The presets: everything about a network and its training that does not come from the data. */
+#pragma once
+
+#include "core/rul/network.h"
+
+/* How often a training pass over a life is made to look like a plant's data. */
+struct hardships {
+    float late_start, unknown_age, dead_sensor, dropouts, blackout, gap;
+    float noise;  /* added at each tick, in deviations */
+    float offset; /* added to each sensor for a whole pass, in deviations */
+    float warp;
+};
+
+struct recipe {
+    bool plain; /* as in struct predictor */
+    struct network_shape shape;
+    size_t members;
+    size_t folds; /* each member is validated on one of so many parts of the lives, or of `members` */
+
+    size_t epochs;
+    size_t least_updates, most_updates; /* in an epoch, which otherwise is one pass over the lives */
+    size_t lanes, window;               /* a batch is so many lives, for so many ticks */
+    bool whole_lives; /* a batch ends with its lives, instead of going on to others */
+    float rate, decay;
+    float reach;    /* in caps: a longer RUL is only known to be longer */
+    float emphasis;
+    struct hardships hardships;
+
+    struct usage_constraint constraint;
+    bool stop_early;         /* keep the epoch with the least validation loss */
+    bool stop_on_constraint; /* that loss includes the constraint */
+};
+
+extern const struct recipe recipe_default, recipe_paper;

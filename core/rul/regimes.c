@@ -1,0 +1,244 @@
+#include "core/rul/regimes.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/nn/activation.h"
+#include "core/nn/dense.h"
+
+#define MOST_SURPRISE 32.F    /* of one sensor at the gate, so that no sensor decides alone */
+#define LEAST_GATE_WIDTH 0.02 /* of a sensor's deviation over all regimes */
+#define LINEAR_REACH 4.F      /* deviations, beyond which an expert compresses */
+#define FULL_REACH 100.F
+#define HEALTHY_PROGRESS 0.3F
+#define RANGE_MARGIN 0.5F /* of a regime's range */
+#define RIDGE 0.02
+
+VECTORISED static void add_evidence(const struct regimes *regimes, const float *values,
+                                    float *restrict logits)
+{
+    for (size_t i = 0; i < regimes->sensors; i++) {
+        const struct sensor_profile *profile = &regimes->profiles[i];
+        const float value = clamp(values[i], -1e30F, 1e30F);
+        if (isnan(value))
+            continue;
+#pragma GCC unroll 1
+        for (size_t r = 0; r < MOST_REGIMES; r++) {
+            const float distance = (value - profile->mean[r]) * profile->sharpness[r];
+            logits[r] +=
+                at_least(profile->log_sharpness[r] - distance * distance / 2, -MOST_SURPRISE);
+        }
+    }
+}
+
+size_t regimes_gate(const struct regimes *regimes, const float *values,
+                    float posterior[MOST_REGIMES])
+{
+    memcpy(posterior, regimes->log_prior, sizeof regimes->log_prior);
+    if (regimes->count > 1)
+        add_evidence(regimes, values, posterior);
+    softmax_forward(posterior, 1, regimes->count, 1);
+    return vector_largest(posterior, regimes->count);
+}
+
+static float compress(float standard)
+{
+    const float size = fabsf(standard);
+    if (!(size > LINEAR_REACH))
+        return standard;
+    return copysignf(LINEAR_REACH + logf(1 + at_most(size, FULL_REACH) - LINEAR_REACH), standard);
+}
+
+void regimes_standardise(const struct regimes *regimes, const float *values, const float *posterior,
+                         float *standard)
+{
+    memset(standard, 0, regimes->sensors * sizeof *standard);
+    for (size_t r = 0; r < regimes->count; r++)
+        for (size_t i = 0; posterior[r] > 0 && i < regimes->sensors; i++) {
+            const struct sensor_profile *profile = &regimes->profiles[i];
+            const float value = clamp(values[i], profile->low[r], profile->high[r]);
+            standard[i] += posterior[r] * compress((value - profile->mean[r]) * profile->scale[r]);
+        }
+}
+
+void regimes_rescale(const struct regimes *regimes, const float *values, size_t regime,
+                     float *scaled)
+{
+    for (size_t i = 0; i < regimes->sensors; i++) {
+        const struct sensor_profile *profile = &regimes->profiles[i];
+        const float value = isnan(values[i])
+                                ? profile->mean[regime]
+                                : clamp(values[i], profile->low[regime], profile->high[regime]);
+        scaled[i] = (value - profile->middle) * profile->range_scale;
+    }
+}
+
+bool regimes_in_range(const struct regimes *regimes, const float *values, size_t regime)
+{
+    for (size_t i = 0; i < regimes->sensors; i++)
+        if (values[i] < regimes->profiles[i].low[regime] ||
+            values[i] > regimes->profiles[i].high[regime])
+            return false;
+    return true;
+}
+
+float regimes_healthy(const struct regimes *regimes, size_t sensor, const float *posterior)
+{
+    return vector_dot(regimes->profiles[sensor].healthy, posterior, regimes->count);
+}
+
+static void fit_profile(struct regimes *regimes, const struct sample *sample, const uint8_t *labels,
+                        size_t sensor)
+{
+    struct moments all[MOST_REGIMES] = {0}, early[MOST_REGIMES] = {0};
+    for (size_t row = 0; row < sample->rows; row++) {
+        const float value = sample->values[row * sample->sensors + sensor];
+        if (labels[row] == NO_CLUSTER || isnan(value))
+            continue;
+        moments_add(&all[labels[row]], value);
+        if (sample->progress[row] < HEALTHY_PROGRESS)
+            moments_add(&early[labels[row]], value);
+    }
+    const struct sensor_summary *summary = &sample->summaries[sensor];
+    struct sensor_profile *profile = &regimes->profiles[sensor];
+    *profile = (struct sensor_profile){0};
+    for (size_t r = 0; r < regimes->count; r++) {
+        const bool seen = all[r].count > 1;
+        const double deviation = seen ? moments_deviation(&all[r]) : summary->deviation;
+        profile->mean[r] = seen ? (float)all[r].mean : summary->mean;
+        profile->healthy[r] = early[r].count > 0 ? (float)early[r].mean : profile->mean[r];
+        profile->low[r] = profile->high[r] = profile->mean[r];
+        if (deviation > 1e-7 * fabsf(profile->mean[r]) + 1e-30)
+            profile->scale[r] = (float)(1 / deviation);
+        if (summary->deviation > 1e-30) {
+            /* A flag that is rarely raised in one regime is no proof of another. */
+            const double least = summary->few_valued ? 10 * LEAST_GATE_WIDTH : LEAST_GATE_WIDTH;
+            const double width = fmax(deviation / summary->deviation, least);
+            profile->sharpness[r] = (float)(1 / (width * summary->deviation));
+            profile->log_sharpness[r] = (float)-log(width);
+        }
+    }
+}
+
+/* The prior's largest share goes to the most frequent regime, and so on down. */
+static void fit_prior(struct regimes *regimes, const struct sample *sample, const uint8_t *labels,
+                      const float *prior)
+{
+    float shares[MOST_REGIMES] = {0}, stated[MOST_REGIMES];
+    for (size_t row = 0; row < sample->rows; row++)
+        if (labels[row] != NO_CLUSTER)
+            shares[labels[row]] += 1 / (float)sample->rows;
+    memcpy(stated, prior ? prior : shares, regimes->count * sizeof *stated);
+    memset(regimes->log_prior, 0, sizeof regimes->log_prior);
+    for (size_t i = 0; i < regimes->count; i++) {
+        const size_t regime = vector_largest(shares, regimes->count);
+        const size_t share = vector_largest(stated, regimes->count);
+        regimes->log_prior[regime] = logf(at_least(stated[share], 1e-6F));
+        shares[regime] = stated[share] = -1;
+    }
+}
+
+static void widen_ranges(struct sensor_profile *profile, size_t count,
+                         const struct sensor_summary *summary)
+{
+    float low = INFINITY, high = -INFINITY;
+    for (size_t r = 0; r < count; r++) {
+        low = at_most(low, profile->low[r]);
+        high = at_least(high, profile->high[r]);
+    }
+    profile->middle = (low + high) / 2;
+    profile->range_scale = high - low > 1e-30F ? 2 / (high - low) : 0;
+    for (size_t r = 0; r < count; r++) {
+        /* A value that never moved in training may move by a hundredth. */
+        const float least = high > low ? 0.02F * (high - low) : 0.01F * fabsf(high);
+        const float margin = at_least(RANGE_MARGIN * (profile->high[r] - profile->low[r]), least);
+        profile->low[r] -= margin;
+        profile->high[r] += margin;
+        if (!summary->seen) {
+            profile->low[r] = summary->least;
+            profile->high[r] = summary->most;
+        }
+    }
+}
+
+static void fit_ranges(struct regimes *regimes, const struct sample *sample,
+                       const struct life *lives, size_t life_count)
+{
+    for (const struct life *life = lives; life < lives + life_count; life++)
+        for (size_t step = 0; step < life->steps; step++) {
+            const float *values = life->values + step * regimes->sensors;
+            float posterior[MOST_REGIMES];
+            const size_t r = regimes_gate(regimes, values, posterior);
+            for (size_t i = 0; i < regimes->sensors; i++) {
+                struct sensor_profile *profile = &regimes->profiles[i];
+                if (!sample_admits(&sample->summaries[i], values[i]))
+                    continue;
+                profile->low[r] = at_most(profile->low[r], values[i]);
+                profile->high[r] = at_least(profile->high[r], values[i]);
+            }
+        }
+    for (size_t i = 0; i < regimes->sensors; i++)
+        widen_ranges(&regimes->profiles[i], regimes->count, &sample->summaries[i]);
+}
+
+/* Gauss-Jordan elimination in place, which a positive definite matrix needs no pivoting for. */
+static void invert(float *matrix, size_t size)
+{
+    for (size_t k = 0; k < size; k++) {
+        float *pivot_row = matrix + k * size;
+        const float pivot = pivot_row[k];
+        pivot_row[k] = 1;
+        for (size_t i = 0; i < size; i++)
+            pivot_row[i] /= pivot;
+        for (float *row = matrix; row < matrix + size * size; row += size) {
+            if (row == pivot_row)
+                continue;
+            const float factor = row[k];
+            row[k] = 0;
+            vector_add(row, pivot_row, -factor, size);
+        }
+    }
+}
+
+static bool fit_regression(struct regimes *regimes, const struct sample *sample)
+{
+    const size_t sensors = regimes->sensors;
+    float *standard = calloc(sample->rows * sensors, sizeof *standard);
+    if (!standard)
+        return false;
+    for (size_t at = 0; at < sample->rows * sensors; at += sensors) {
+        float posterior[MOST_REGIMES];
+        regimes_gate(regimes, sample->values + at, posterior);
+        regimes_standardise(regimes, sample->values + at, posterior, standard + at);
+    }
+    for (size_t i = 0; i < sample->rows * sensors; i++)
+        standard[i] = isnan(standard[i]) ? 0 : standard[i] / sqrtf((float)sample->rows);
+    float *matrix = memset(regimes->regression, 0, sensors * sensors * sizeof *matrix);
+    matrix_add_outer(sample->rows, sensors, sensors, standard, standard, matrix);
+    free(standard);
+    for (size_t i = 0; i < sensors; i++)
+        matrix[i * sensors + i] += (float)(RIDGE + (double)sensors / (double)sample->rows);
+    invert(matrix, sensors);
+    for (size_t i = 0; i < sensors; i++) {
+        const float own = matrix[i * sensors + i];
+        for (size_t other = 0; other < sensors; other++)
+            matrix[i * sensors + other] *= other == i ? 0 : -1 / own;
+    }
+    return true;
+}
+
+bool regimes_fit(struct regimes *regimes, const struct sample *sample, const struct life *lives,
+                 size_t life_count, size_t wanted, const float *prior)
+{
+    uint8_t *labels = malloc(sample->rows);
+    regimes->count = labels ? clusters_find(sample, wanted, labels) : 0;
+    if (regimes->count) {
+        for (size_t i = 0; i < regimes->sensors; i++)
+            fit_profile(regimes, sample, labels, i);
+        fit_prior(regimes, sample, labels, prior);
+        fit_ranges(regimes, sample, lives, life_count);
+    }
+    free(labels);
+    return regimes->count && fit_regression(regimes, sample);
+}
