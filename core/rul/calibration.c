@@ -6,9 +6,9 @@
 
 #define TAIL 0.05
 #define ROUNDS 24
-#define FIRST_NODE (-1.2F) /* positions: the nodes are at RULs of 0.15, 0.3, 0.52, 0.85 and 1.34 */
+#define FIRST_NODE (-1.2F) /* positions: the nodes are at RULs of 0.15, 0.3, 0.52, 0.85 and 1.34   \
+                            */
 #define NODE_SPACING 0.4F
-#define ENOUGH_FAILURES 20 /* with fewer, a side is never made narrower than the network has it */
 #define BANDS 4
 #define LEAST_BAND_COVERAGE 0.875
 #define HORIZON_BINS 40
@@ -102,7 +102,7 @@ struct calibration calibration_fit(const struct outcome *outcomes, size_t count,
 
     /* The stretches were themselves estimated, from so many lives. */
     const float doubt = sqrtf(1 + 4 / ((float)failures + 1));
-    const float least = failures < ENOUGH_FAILURES ? 1 : 0;
+    const float least = failures < CALIBRATION_ENOUGH_FAILURES ? 1 : 0;
     for (size_t node = 0; node < CALIBRATION_NODES; node++) {
         calibration.below[node] = doubt * at_least(calibration.below[node], least);
         calibration.above[node] = doubt * at_least(calibration.above[node], least);

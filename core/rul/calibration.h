@@ -7,6 +7,8 @@
 #include "core/rul/distribution.h"
 
 #define CALIBRATION_NODES 5
+/* With fewer, a side is never made narrower than the network has it. */
+#define CALIBRATION_ENOUGH_FAILURES 20
 
 struct calibration {
     float below[CALIBRATION_NODES], above[CALIBRATION_NODES];

@@ -10,8 +10,8 @@
 #define MOST_CELLS 32
 #define ROWS_PER_CELL 40
 #define ROUNDS 12
-#define APART 2.5         /* between centres, in the sum of both cells' deviations along that line */
-#define LEAST_SHARE 0.004 /* of the rows, for a cell to count */
+#define APART 2.5 /* between centres, in the sum of both cells' deviations along that line */
+#define LEAST_SHARE 0.004             /* of the rows, for a cell to count */
 #define LEAST_PROGRESS_DEVIATION 0.12 /* steps drawn evenly from lives have 0.29 */
 
 struct cells {

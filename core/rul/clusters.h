@@ -1,8 +1,8 @@
 /* Finds the operating conditions in a sample of steps.
  *
- * k-means cuts the standardised sensors into many small cells, and cells that touch are joined. What
- * is left are groups with empty space between them. Wear moves readings smoothly, so it makes no
- * such group; and a group that appears at only one stage of life is not taken for one either. */
+ * k-means cuts the standardised sensors into many small cells, and cells that touch are joined.
+ * What is left are groups with empty space between them. Wear moves readings smoothly, so it makes
+ * no such group; and a group that appears at only one stage of life is not taken for one either. */
 #pragma once
 
 #include "core/rul/sample.h"

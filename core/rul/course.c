@@ -5,7 +5,6 @@
 
 #define SCALE_OF_LIFE 0.65F /* the scale, where no cap sets it */
 #define TICKS_IN_SCALE 100  /* at least, unless steps are fewer */
-#define LEAST_HELD_OUT_FAILURES 3
 #define MOST_OUTCOMES 100000
 #define MOST_CALIBRATING_LIVES 2000
 /* A chosen cap ends where the error passes this share of a typical life; but no sooner than: */
@@ -105,7 +104,8 @@ bool course_begin(struct course *course, const struct course_plan *plan, const s
     if (!course->held_out_by || !course->tracks || !course->shares || !hold_out(course, &random) ||
         !predictor_allocate_regimes(predictor) ||
         !sample_draw(&course->sample, lives, count, sensors) ||
-        !regimes_fit(&predictor->regimes, &course->sample, lives, count, plan->regimes, plan->prior))
+        !regimes_fit(&predictor->regimes, &course->sample, lives, count, plan->regimes,
+                     plan->prior))
         return false;
     measure_spans(course);
     predictor_lay_out(predictor);
@@ -167,8 +167,8 @@ static float choose_cap(const struct course *course, const struct outcome *outco
     const float life = predictor->spans.typical / predictor->scale;
     const float horizon =
         calibration_horizon(outcomes, count, CAP_TOLERANCE * life, LEAST_CAP_OF_LIFE * life);
-    return round_cap(
-        fmaxf(fminf(horizon * predictor->scale, fmaxf(predictor->spans.longest, predictor->scale)), 1));
+    return round_cap(fmaxf(
+        fminf(horizon * predictor->scale, fmaxf(predictor->spans.longest, predictor->scale)), 1));
 }
 
 static void score(struct course *course, const struct outcome *outcomes, size_t count)

@@ -5,6 +5,7 @@
 #include "core/rul/learner.h"
 
 #define LEAST_FAILURES_FOR_INTERVALS 5
+#define LEAST_HELD_OUT_FAILURES 3
 #define NOT_HELD_OUT UINT8_MAX
 
 struct course_plan {
@@ -39,8 +40,8 @@ struct course {
 /* How many of the lives failed after at least one step. */
 size_t course_failures(const struct life *lives, size_t count);
 
-/* Needs one such failure. It keeps `lives`, and must not be moved afterwards. These two are false if
- * memory runs out; clear the course either way. */
+/* Needs one such failure. It keeps `lives`, and must not be moved afterwards. These two are false
+ * if memory runs out; clear the course either way. */
 bool course_begin(struct course *course, const struct course_plan *plan, const struct life *lives,
                   size_t count, size_t sensors);
 bool course_finish(struct course *course);

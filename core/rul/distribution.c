@@ -59,6 +59,7 @@ double distribution_cdf(const float knots[PREDICTION_KNOTS], double steps)
     if (steps < 0)
         return 0;
     const double distance = log((steps + shift) / median);
-    const double reach = fabs(log((knots[distance < 0 ? KNOT_LOWER : KNOT_UPPER] + shift) / median));
+    const double reach =
+        fabs(log((knots[distance < 0 ? KNOT_LOWER : KNOT_UPPER] + shift) / median));
     return 1 / (1 + exp(-DISTRIBUTION_BOUND * distance / fmax(reach, 1e-9)));
 }

@@ -5,7 +5,8 @@
 #include "core/nn/vector.h"
 
 #define RECENT_TICKS 10.F
-#define LIFELONG_TICKS 4096.F /* beyond this the mean forgets, before float rounding can stall it */
+#define LIFELONG_TICKS 4096.F /* beyond this the mean forgets, before float rounding can stall it  \
+                               */
 #define EXACT_COUNT (1 << 24)
 #define OUTLIVED 1.5F
 #define IMPUTING_SWEEPS 4
@@ -82,7 +83,8 @@ VECTORISED static void remember(size_t sensors, float recent_rate, float lifelon
     for (size_t i = 0; i < sensors; i++) {
         const float now = features[i] = clamp(features[i] + means[i], -10, 10);
         features[sensors + i] = means[i] += recent_rate * (now - means[i]);
-        features[2 * sensors + i] = means[sensors + i] += lifelong_rate * (now - means[sensors + i]);
+        features[2 * sensors + i] = means[sensors + i] +=
+            lifelong_rate * (now - means[sensors + i]);
     }
 }
 
@@ -124,10 +126,4 @@ void features_make(const struct regimes *regimes, const struct timescales *spans
     rest[NOVELTY] = 2 * sqrtf(lifelong_rate);
     rest[GAP] = at_most(sqrtf(passed) - 1, 12) / 3;
     rest[BLIND] = memory->blind;
-}
-
-void memory_overwrite(const struct regimes *regimes, struct memory *memory, size_t sensor,
-                      float standard)
-{
-    memory->means[sensor] = memory->means[regimes->sensors + sensor] = standard;
 }

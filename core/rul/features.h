@@ -46,7 +46,3 @@ void features_make(const struct regimes *regimes, const struct timescales *spans
 
 /* Whether the asset is far older, or has been watched far longer, than any in training. */
 bool features_outlived(const struct timescales *spans, const struct memory *memory, float age);
-
-/* Makes a memory hold `standard` as all that one sensor ever showed. */
-void memory_overwrite(const struct regimes *regimes, struct memory *memory, size_t sensor,
-                      float standard);

@@ -87,7 +87,8 @@ struct feeder *feeder_new(const struct predictor *predictor, const struct recipe
         .hop = predictor->spans.stride / tracks[0]->spacing,
         .feed.targets = calloc(rows, sizeof(struct target)),
         .fresh = calloc(rows, sizeof(bool)),
-        .floats = calloc(rows * (inputs + 1) + sensors + recipe->lanes * lane_floats, sizeof(float)),
+        .floats =
+            calloc(rows * (inputs + 1) + sensors + recipe->lanes * lane_floats, sizeof(float)),
     };
     if (!feeder->order || !feeder->feed.targets || !feeder->fresh || !feeder->floats) {
         feeder_free(feeder);
@@ -189,13 +190,13 @@ static void draw_hardships(struct feeder *feeder, struct lane *lane)
     const struct track *track = lane->track;
     const size_t sensors = feeder->predictor->regimes.sensors;
     struct random *random = &feeder->random;
-    lane->row = random_below(random, happens(feeder, chances->late_start) ? track->rows
-                                                                         : lane->row + 1);
+    lane->row =
+        random_below(random, happens(feeder, chances->late_start) ? track->rows : lane->row + 1);
     lane->age_unknown = happens(feeder, chances->unknown_age);
     if (happens(feeder, chances->dead_sensor)) {
         lane->dead_sensor = random_below(random, sensors);
-        lane->dead = (struct span){happens(feeder, 0.5F) ? 0 : random_below(random, track->rows),
-                                   SIZE_MAX};
+        lane->dead =
+            (struct span){happens(feeder, 0.5F) ? 0 : random_below(random, track->rows), SIZE_MAX};
     }
     if (happens(feeder, chances->dropouts))
         lane->dropouts = (float)(0.5 * pow(random_uniform(random), 2));
@@ -259,8 +260,7 @@ static size_t step_of(const struct track *track, size_t row)
 static void move_on(struct feeder *feeder, struct lane *lane)
 {
     const struct track *track = lane->track;
-    if (lane->thinning > 1 && lane->row < lane->healthy_rows &&
-        happens(feeder, 1.F / RUN_TICKS)) {
+    if (lane->thinning > 1 && lane->row < lane->healthy_rows && happens(feeder, 1.F / RUN_TICKS)) {
         const size_t ticks = (lane->thinning - 1) * RUN_TICKS, from = lane->row;
         lane->row += ticks * feeder->hop;
         lane->row = lane->row < lane->healthy_rows ? lane->row : lane->healthy_rows - 1;

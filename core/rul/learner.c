@@ -34,7 +34,8 @@ struct learner *learner_new(const struct predictor *predictor, const struct reci
         .predictor = predictor,
         .recipe = recipe,
         .training = feeder_new(predictor, recipe, tracks, training),
-        .validation = validation ? feeder_new(predictor, recipe, tracks + training, validation) : NULL,
+        .validation =
+            validation ? feeder_new(predictor, recipe, tracks + training, validation) : NULL,
         .least_loss = INFINITY,
         .kept = predictor->parameters + member * count,
         .parameters = calloc(4 * count + 2 * state + 2 * tape, sizeof(float)),
@@ -44,8 +45,10 @@ struct learner *learner_new(const struct predictor *predictor, const struct reci
         return NULL;
     }
     learner->gradient = learner->parameters + count;
-    learner->optimiser = (struct adamw){
-        .count = count, .moments = learner->gradient + count, .decay = recipe->decay, .most_norm = 1};
+    learner->optimiser = (struct adamw){.count = count,
+                                        .moments = learner->gradient + count,
+                                        .decay = recipe->decay,
+                                        .most_norm = 1};
     learner->training_state = learner->optimiser.moments + 2 * count;
     learner->validation_state = learner->training_state + state;
     learner->tape = learner->validation_state + state;
@@ -96,7 +99,8 @@ double learner_loss(const struct predictor *predictor, const struct recipe *reci
                                                target.censored || target.rul > reach, d_outputs);
             if (recipe->emphasis > 0) {
                 const struct distribution law = distribution_from_outputs(outputs);
-                weight *= powf(10 * at_most(law.spread, 0.15F) * expf(clamp(law.location, -2, 0)), recipe->emphasis);
+                weight *= powf(10 * at_most(law.spread, 0.15F) * expf(clamp(law.location, -2, 0)),
+                               recipe->emphasis);
             }
         }
         for (size_t i = 0; i < width; i++)

@@ -60,7 +60,8 @@ void network_backward(const struct network *network, const float *parameters,
                       float *gradient)
 {
     const size_t rows = window->steps * window->lanes;
-    float *recalled = lstm_tape(network, rows, tape), *d_recalled = lstm_tape(network, rows, d_tape);
+    float *recalled = lstm_tape(network, rows, tape),
+          *d_recalled = lstm_tape(network, rows, d_tape);
     mlp_backward(&network->head, parameters, rows, recalled, head_tape(network, rows, tape),
                  head_tape(network, rows, d_tape), gradient, d_recalled);
     lstm_backward(&network->lstm, parameters, window, mixture_output(&network->front, rows, tape),

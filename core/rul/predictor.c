@@ -6,8 +6,8 @@
 
 #define BATCH 64
 #define WARM_TICKS 5
-#define PLAIN_SPREAD 0.05F    /* calibration makes it what it should be */
-#define IGNORANT_SPREAD 0.4F  /* an interval from a third of the median to three times it */
+#define PLAIN_SPREAD 0.05F      /* calibration makes it what it should be */
+#define IGNORANT_SPREAD 0.4F    /* an interval from a third of the median to three times it */
 #define LOGISTIC_VARIANCE 3.29F /* at a spread of 1 */
 
 bool predictor_allocate_regimes(struct predictor *predictor)
@@ -111,7 +111,8 @@ size_t predictor_gate(const struct predictor *predictor, const float *values, fl
 
 /* What is gathered for one life of a batch. */
 struct consensus {
-    bool ticks; /* otherwise the step is a look ahead to the next tick, and the network forgets it */
+    bool
+        ticks; /* otherwise the step is a look ahead to the next tick, and the network forgets it */
     float blind;
     float first; /* the first member's location, from which the others are measured */
     float sum, squares, variance;
@@ -127,8 +128,8 @@ static bool all_missing(const float *values, size_t sensors)
 }
 
 /* Everything before the network: sets its `input`. */
-static struct consensus begin_step(const struct predictor *predictor,
-                                          const struct model_step *step, float *input, float *work)
+static struct consensus begin_step(const struct predictor *predictor, const struct model_step *step,
+                                   float *input, float *work)
 {
     const struct regimes *regimes = &predictor->regimes;
     if (step->after != step->before)
@@ -142,8 +143,8 @@ static struct consensus begin_step(const struct predictor *predictor,
         memory = memcpy(work + regimes->sensors, memory, memory_floats(regimes) * sizeof(float));
 
     float posterior[MOST_REGIMES], *standard = predictor->plain ? input : work;
-    const size_t regime = predictor_sense(predictor, step->values,
-                                          step->after + smoother_at(predictor), posterior, standard);
+    const size_t regime = predictor_sense(
+        predictor, step->values, step->after + smoother_at(predictor), posterior, standard);
     if (predictor->plain) {
         memory_pass_time(memory, step->elapsed);
         memory->blind = all_missing(step->values, regimes->sensors);
@@ -202,8 +203,8 @@ static void finish_step(const struct predictor *predictor, struct consensus *vot
 {
     const float members = (float)predictor->members, mean = vote->sum / members;
     const float disagreement = at_least(vote->squares / members - mean * mean, 0);
-    struct distribution law = {
-        vote->first + mean, sqrtf(vote->variance / members + disagreement / LOGISTIC_VARIANCE)};
+    struct distribution law = {vote->first + mean,
+                               sqrtf(vote->variance / members + disagreement / LOGISTIC_VARIANCE)};
     /* Weights from a forged file can overflow. */
     const bool sound = isfinite(law.location) && isfinite(law.spread);
     if (!sound)
@@ -276,4 +277,18 @@ void predictor_replay(const struct predictor *predictor, const struct life *life
             laws[t] = vote.law;
     }
     denormals_restore(mode);
+}
+
+void predictor_heal(const struct predictor *predictor, float *state, size_t sensor)
+{
+    const size_t sensors = predictor->regimes.sensors;
+    const struct sensor_profile *profile = &predictor->regimes.profiles[sensor];
+    float *means = ((struct memory *)((struct life_state *)state)->rest)->means, healthy = 0;
+    for (size_t r = 0; r < predictor->regimes.count; r++)
+        healthy +=
+            means[2 * sensors + r] * (profile->healthy[r] - profile->mean[r]) * profile->scale[r];
+    means[sensor] = means[sensors + sensor] = healthy;
+    float *smoother = state + smoother_at(predictor);
+    if (predictor->spans.stride > 1)
+        smoother[sensor] = healthy * smoother[sensors + sensor];
 }

@@ -76,3 +76,6 @@ size_t predictor_gate(const struct predictor *predictor, const float *values, fl
  * `regimes`, and `standard` [sensors] to what a tick would take. Returns the likeliest of them. */
 size_t predictor_sense(const struct predictor *predictor, const float *values, float *smoother,
                        float posterior[MOST_REGIMES], float *standard);
+
+/* Makes a state remember one sensor as having been healthy all along. */
+void predictor_heal(const struct predictor *predictor, float *state, size_t sensor);

@@ -15,14 +15,16 @@ struct recipe {
     bool plain; /* as in struct predictor */
     struct network_shape shape;
     size_t members;
-    size_t folds; /* each member is validated on one of so many parts of the lives, or of `members` */
+    size_t
+        folds; /* each member is validated on one of so many parts of the lives, or of `members` */
 
     size_t epochs;
-    size_t least_updates, most_updates; /* in an epoch, which otherwise is one pass over the lives */
-    size_t lanes, window;               /* a batch is so many lives, for so many ticks */
-    bool whole_lives; /* a batch ends with its lives, instead of going on to others */
+    size_t least_updates,
+        most_updates;     /* in an epoch, which otherwise is one pass over the lives */
+    size_t lanes, window; /* a batch is so many lives, for so many ticks */
+    bool whole_lives;     /* a batch ends with its lives, instead of going on to others */
     float rate, decay;
-    float reach;    /* in caps: a longer RUL is only known to be longer */
+    float reach; /* in caps: a longer RUL is only known to be longer */
     float emphasis;
     struct hardships hardships;
 

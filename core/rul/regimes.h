@@ -1,7 +1,8 @@
 /* The default preset's mixture of experts, and what every model knows of its training data.
  *
  * The gate is a Gaussian classifier over the sensors that a step has. Each expert standardises the
- * sensors as they are in its regime, so their mixture shows wear and not the operating condition. */
+ * sensors as they are in its regime, so their mixture shows wear and not the operating condition.
+ */
 #pragma once
 
 #include "core/rul/clusters.h"

@@ -2,8 +2,8 @@
  * reference counted, so threads share it; each thread computes in a workspace of its own. */
 #pragma once
 
-#include "core/rul/life.h"
-#include "core/rul/prediction.h"
+#include "core/rul/baseline.h"
+#include "core/rul/predictor.h"
 #include "daemon/formats/schema.h"
 
 struct model;
@@ -11,6 +11,7 @@ struct model_workspace;
 
 /* Refuses a cut, damaged or newer file, and says which. */
 struct model *model_from_bytes(GBytes *bytes, GError **error);
+struct model *model_load(const char *path, GError **error);
 struct model *model_ref(const struct model *model);
 void model_unref(struct model *model);
 
@@ -28,20 +29,28 @@ double model_cap(const struct model *model);
 
 size_t model_regimes(const struct model *model);
 
+/* The age-only law of the same training lives; NULL if there is none. */
+const struct baseline *model_baseline(const struct model *model);
+
+/* Whether it was trained on this life, or on an earlier part of it, going by its first steps. */
+gboolean model_trained_on(const struct model *model, const struct life *life);
+
+/* For drift: the share of training steps whose most probable regime was this one, and a sensor's
+ * values in those steps. Both figures are NaN if it had none. */
+double model_regime_share(const struct model *model, size_t regime);
+
+struct sensor_statistics {
+    double mean, deviation;
+};
+
+struct sensor_statistics model_sensor_statistics(const struct model *model, size_t regime,
+                                                 size_t sensor);
+
 /* The number of floats in one life's state. All zeros is a life with no step yet. */
 size_t model_state_floats(const struct model *model);
 
 struct model_workspace *model_workspace_new(const struct model *model);
 void model_workspace_free(struct model_workspace *workspace);
-
-struct model_step {
-    const float *values; /* [sensors] in engineering units; NaN is missing */
-    float age;           /* in steps; NaN is unknown */
-    int64_t elapsed;     /* as in struct step: it tells the model of gaps */
-    const float *before; /* the state before this step */
-    float *after;        /* receives the state after it; may be `before` */
-    struct prediction *prediction;
-};
 
 /* Advances `count` independent lives by one running step each. Allocates nothing. */
 void model_advance(struct model_workspace *workspace, const struct model_step *steps, size_t count);
