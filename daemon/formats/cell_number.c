@@ -61,7 +61,7 @@ gboolean cell_number_read(const char *written, char mark, double *value, const c
     static const char *const minus_signs[] = {"-", "\u2212", "\u2013", "(", NULL};
     if (strlen(written) >= LONGEST_NUMBER)
         return FALSE;
-    char cell[LONGEST_NUMBER];
+    char cell[LONGEST_NUMBER] = "";
     copy_narrow(written, cell);
     const size_t minus = prefix_length(cell, minus_signs);
     char plain[LONGEST_NUMBER], *to = plain;

@@ -4,6 +4,8 @@
 #include "daemon/formats/cell_number.h"
 #include "daemon/limits.h"
 
+#define LIMIT_REJECTED_LINES 100000
+
 const char *collector_option(const struct collector *collector, const char *name)
 {
     GHashTable *options = collector->payload->options;
@@ -186,5 +188,9 @@ gboolean collector_reject(struct collector *collector, gboolean lenient, uint32_
     const struct batch *batch = collector->point.batch;
     intake_reject(collector->intake, batch ? batch->fleet : NULL, line, cause->message, text);
     g_error_free(cause);
-    return TRUE;
+    const struct rejection *first = g_ptr_array_index(collector->intake->rejections, 0);
+    return collector->intake->rejected <= LIMIT_REJECTED_LINES ||
+           fail(error, RULD_ERROR_TOO_LARGE,
+                "more than %d lines are bad, so none is stored; line %u: %s", LIMIT_REJECTED_LINES,
+                first->line, first->reason);
 }

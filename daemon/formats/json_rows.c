@@ -30,7 +30,8 @@ static gboolean is_key(const char *key, const char *name)
 static gboolean begin(struct reader *reader, const json_t *fleet, GError **error)
 {
     reader->clock = reader->run = NULL;
-    return collector_begin(reader->collector, json_string_value(fleet), error);
+    return collector_begin(reader->collector, json_string_value(fleet), error) &&
+           reader->point->batch;
 }
 
 static gboolean by_cycle(const struct reader *reader)

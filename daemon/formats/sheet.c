@@ -21,7 +21,8 @@ static void column_init(struct column *column, const char *header)
     *column = (struct column){.header = g_strdup(header), .name = g_strdup(header)};
     const size_t length = strlen(header);
     char *open = MAX(strrchr(column->name, '['), strrchr(column->name, '('));
-    if (open && open > column->name && strchr("])", header[length - 1])) {
+    if (open && open > column->name &&
+        (g_str_has_suffix(open, "]") || g_str_has_suffix(open, ")"))) {
         column->unit = g_strndup(open + 1, strlen(open) - 2);
         *open = '\0';
         g_strchomp(column->name);

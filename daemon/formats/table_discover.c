@@ -96,7 +96,8 @@ static double usual_gap(const struct discovery *discovery)
     if (gaps->len == 0)
         return 0;
     g_array_sort(gaps, compare_times);
-    const double gap = (double)g_array_index(gaps, int64_t, (gaps->len - 1) / 2) / 1e6;
+    const int64_t median = g_array_index(gaps, int64_t, (gaps->len - 1) / 2);
+    const double gap = (double)median / MICROSECONDS_PER_SECOND;
     for (size_t i = 0; i < G_N_ELEMENTS(round_spans); i++)
         if (fabs(gap / round_spans[i] - 1) < 0.05)
             return round_spans[i];

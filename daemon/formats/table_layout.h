@@ -42,8 +42,8 @@ struct table {
     gboolean garbled; /* a word began like a number */
 };
 
-/* Whether a header's cell means something to the reader. */
-gboolean table_knows(const struct column *column, void *table);
+/* Whether a header's cell means something to the table that is the context. */
+gboolean table_knows(const struct column *column, void *context);
 
 /* Sets the clock, roles and bindings from the sheet's header. */
 gboolean table_lay_out(struct table *table, GError **error);

@@ -14,7 +14,7 @@ void inbox_free(struct inbox *inbox);
 const char *inbox_filter(const struct inbox *inbox, size_t topic);
 
 /* Copies the message. */
-void inbox_add(struct inbox *inbox, const struct mosquitto_message *message, int64_t now_us);
+void inbox_add(struct inbox *inbox, const struct mosquitto_message *received, int64_t now_us);
 
 gboolean inbox_is_full(const struct inbox *inbox);
 
