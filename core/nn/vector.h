@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h> /* any header of the C library says whether that is glibc */
 
 /* Compiles a static function once for each width of vector, and picks one when the program loads.
  * All round alike. gcc 12's ThreadSanitizer crashes in the picking. */

@@ -42,13 +42,15 @@ struct span {
 /* One pass over a life. Positions are rows of its track. */
 struct lane {
     const struct track *track; /* NULL between lives */
-    size_t row;
+    double row, pace;          /* a tick moves on by `pace` rows */
+    const struct track *other; /* blended in, at the same share of its rows; or NULL */
+    float share;               /* of the other */
+    float warp;                /* by which time is stretched */
     size_t healthy_rows; /* before the life comes within reach */
     size_t thinning;     /* one in so many runs of those is played */
     bool age_unknown;
     size_t dead_sensor; /* or SIZE_MAX */
     float dropouts;     /* the share of values that go missing */
-    float warp;
     struct span dead, blackout, gap;
     struct memory *memory;
     float *offsets; /* [sensors] */
@@ -65,7 +67,7 @@ struct feeder {
     struct random random;
     struct feed feed;
     bool *fresh;
-    float *floats, *standard;
+    float *floats, *values, *noise;
     struct lane lanes[];
 };
 
@@ -88,7 +90,7 @@ struct feeder *feeder_new(const struct predictor *predictor, const struct recipe
         .feed.targets = calloc(rows, sizeof(struct target)),
         .fresh = calloc(rows, sizeof(bool)),
         .floats =
-            calloc(rows * (inputs + 1) + sensors + recipe->lanes * lane_floats, sizeof(float)),
+            calloc(rows * (inputs + 1) + 2 * sensors + MOST_REGIMES + recipe->lanes * lane_floats, sizeof(float)),
     };
     if (!feeder->order || !feeder->feed.targets || !feeder->fresh || !feeder->floats) {
         feeder_free(feeder);
@@ -97,9 +99,10 @@ struct feeder *feeder_new(const struct predictor *predictor, const struct recipe
     feeder->feed.window = (struct window){.lanes = recipe->lanes, .fresh = feeder->fresh};
     feeder->feed.input = feeder->floats;
     feeder->feed.weights = feeder->feed.input + rows * inputs;
-    feeder->standard = feeder->feed.weights + rows;
+    feeder->values = feeder->feed.weights + rows;
+    feeder->noise = feeder->values + sensors + MOST_REGIMES;
     for (size_t i = 0; i < recipe->lanes; i++) {
-        feeder->lanes[i].offsets = feeder->standard + sensors + i * lane_floats;
+        feeder->lanes[i].offsets = feeder->noise + sensors + i * lane_floats;
         feeder->lanes[i].memory = (struct memory *)(feeder->lanes[i].offsets + sensors);
     }
     return feeder;
@@ -190,8 +193,8 @@ static void draw_hardships(struct feeder *feeder, struct lane *lane)
     const struct track *track = lane->track;
     const size_t sensors = feeder->predictor->regimes.sensors;
     struct random *random = &feeder->random;
-    lane->row =
-        random_below(random, happens(feeder, chances->late_start) ? track->rows : lane->row + 1);
+    const bool late = happens(feeder, chances->late_start);
+    lane->row = random_uniform(random) * (late ? (double)track->rows : lane->row + 1);
     lane->age_unknown = happens(feeder, chances->unknown_age);
     if (happens(feeder, chances->dead_sensor)) {
         lane->dead_sensor = random_below(random, sensors);
@@ -203,6 +206,12 @@ static void draw_hardships(struct feeder *feeder, struct lane *lane)
     lane->blackout = draw_span(feeder, track, chances->blackout, 1);
     lane->gap = draw_span(feeder, track, chances->gap, 0.4);
     lane->warp = expf(chances->warp * (float)random_normal(random));
+    const struct track *other = feeder->tracks[random_below(random, feeder->count)];
+    if (happens(feeder, chances->blend) && track->life->failed && other->life->failed) {
+        lane->other = other;
+        lane->share = (float)random_uniform(random) / 2;
+    }
+    lane->pace /= lane->warp * (1 + lane->share * ((double)other->rows / (double)track->rows - 1));
     for (size_t i = 0; i < sensors; i++)
         lane->offsets[i] = chances->offset * (float)random_normal(random);
 }
@@ -217,7 +226,8 @@ static bool deal(struct feeder *feeder, struct lane *lane)
     }
     const struct track *track = feeder->tracks[feeder->order[feeder->dealt++]];
     *lane = (struct lane){.track = track,
-                          .row = (feeder->hop < track->rows ? feeder->hop : track->rows) - 1,
+                          .row = fmin((double)feeder->hop, (double)track->rows) - 1,
+.pace = (double)feeder->hop,
                           .healthy_rows = healthy_rows(feeder, track),
                           .thinning = thinning(feeder, track),
                           .dead_sensor = SIZE_MAX,
@@ -230,47 +240,73 @@ static bool deal(struct feeder *feeder, struct lane *lane)
     return true;
 }
 
-static bool within(struct span span, size_t row)
+static bool within(struct span span, double row)
 {
-    return row >= span.from && row < span.to;
+    return row >= (double)span.from && row < (double)span.to;
 }
 
-static const float *spoil(struct feeder *feeder, const struct lane *lane, const float *values)
+static void spoil(struct feeder *feeder, const struct lane *lane, float *standard)
 {
     const size_t sensors = feeder->predictor->regimes.sensors;
-    float *spoilt = feeder->standard;
-    random_noise(&feeder->random, spoilt, sensors);
-    for (size_t i = 0; i < sensors; i++)
-        spoilt[i] = values[i] + feeder->hardships->noise * spoilt[i] + lane->offsets[i];
+    random_noise(&feeder->random, feeder->noise, sensors);
+    vector_add(standard, feeder->noise, feeder->hardships->noise, sensors);
+    vector_add(standard, lane->offsets, 1, sensors);
     if (within(lane->dead, lane->row))
-        spoilt[lane->dead_sensor] = NAN;
+        standard[lane->dead_sensor] = NAN;
     const float lost = within(lane->blackout, lane->row) ? 1 : lane->dropouts;
     for (size_t i = 0; lost > 0 && i < sensors; i++)
         if (happens(feeder, lost))
-            spoilt[i] = NAN;
-    return spoilt;
+            standard[i] = NAN;
 }
 
-static size_t step_of(const struct track *track, size_t row)
+/* A lane's times, in steps. */
+struct moment {
+    double age, elapsed, rul;
+};
+
+/* Adds a track's part to a moment and, unless that is NULL, to `values` [width]. */
+static void add_part(const struct track *track, double row, float share, double warp, size_t width,
+                     struct moment *moment, float *values)
 {
-    const size_t step = (row + 1) * track->spacing;
-    return (step < track->life->steps ? step : track->life->steps) - 1;
+    const struct life *life = track->life;
+    const size_t whole = (size_t)row, after = (whole + 1) * track->spacing;
+    const size_t step = (after < life->steps ? after : life->steps) - 1;
+    const double since = (row - (double)whole) * (double)track->spacing;
+    moment->age += share * warp * (life->age[step] + since);
+    moment->elapsed += share * warp * ((double)life->elapsed[step] + since);
+    moment->rul += share * warp * (double)(life->end - life->elapsed[step]);
+    if (values)
+        vector_add(values, track->values + whole * width, share, width);
+}
+
+static struct moment look(const struct lane *lane, size_t width, float *values)
+{
+    struct moment moment = {0};
+    add_part(lane->track, lane->row, 1 - lane->share, lane->warp, width, &moment, values);
+    if (lane->other)
+        add_part(lane->other, lane->row / (double)lane->track->rows * (double)lane->other->rows,
+                 lane->share, lane->warp, width, &moment, values);
+    return moment;
+}
+
+static bool in_health(const struct lane *lane)
+{
+    return lane->row < (double)lane->healthy_rows;
 }
 
 static void move_on(struct feeder *feeder, struct lane *lane)
 {
-    const struct track *track = lane->track;
-    if (lane->thinning > 1 && lane->row < lane->healthy_rows && happens(feeder, 1.F / RUN_TICKS)) {
-        const size_t ticks = (lane->thinning - 1) * RUN_TICKS, from = lane->row;
-        lane->row += ticks * feeder->hop;
-        lane->row = lane->row < lane->healthy_rows ? lane->row : lane->healthy_rows - 1;
-        memory_pass_time(lane->memory, track->life->elapsed[step_of(track, lane->row)]);
-        lane->memory->ticks += floorf((float)(lane->row - from) / (float)feeder->hop);
+    if (lane->thinning > 1 && in_health(lane) && happens(feeder, 1.F / RUN_TICKS)) {
+        const double ticks = fmin((double)(lane->thinning - 1) * RUN_TICKS,
+                                  floor(((double)lane->healthy_rows - lane->row) / lane->pace));
+        lane->row += ticks * lane->pace;
+        memory_pass_time(lane->memory, llround(look(lane, 0, NULL).elapsed));
+        lane->memory->ticks += (float)ticks - 1;
     }
-    lane->row += feeder->hop;
+    lane->row += lane->pace;
     if (within(lane->gap, lane->row))
-        lane->row = lane->gap.to;
-    if (lane->row >= track->rows)
+        lane->row = (double)lane->gap.to;
+    if (lane->row >= (double)lane->track->rows)
         lane->track = NULL;
 }
 
@@ -278,21 +314,23 @@ static void play(struct feeder *feeder, struct lane *lane, size_t row)
 {
     const struct predictor *predictor = feeder->predictor;
     const struct regimes *regimes = &predictor->regimes;
-    const struct life *life = lane->track->life;
-    const float *values = lane->track->values + lane->row * (regimes->sensors + regimes->count);
-    const size_t step = step_of(lane->track, lane->row);
+    const size_t width = regimes->sensors + regimes->count;
+    float *values = memset(feeder->values, 0, width * sizeof *values);
+    const struct moment moment = look(lane, width, values);
     float *input = feeder->feed.input + row * predictor->network.front.inputs;
     if (predictor->plain) {
         memcpy(input, values, regimes->sensors * sizeof *input);
     } else {
-        const struct tick tick = {feeder->hardships ? spoil(feeder, lane, values) : values,
-                                  values + regimes->sensors,
-                                  lane->age_unknown ? NAN : life->age[step], life->elapsed[step]};
+        if (feeder->hardships)
+            spoil(feeder, lane, values);
+        const struct tick tick = {values, values + regimes->sensors,
+                                  lane->age_unknown ? NAN : (float)moment.age,
+                                  llround(moment.elapsed)};
         features_make(regimes, &predictor->spans, &tick, lane->memory, input);
     }
-    feeder->feed.targets[row] = (struct target){
-        (float)(life->end - life->elapsed[step]) / predictor->scale * lane->warp, !life->failed};
-    feeder->feed.weights[row] = lane->row < lane->healthy_rows ? (float)lane->thinning : 1;
+    feeder->feed.targets[row] =
+        (struct target){(float)moment.rul / predictor->scale, !lane->track->life->failed};
+    feeder->feed.weights[row] = in_health(lane) ? (float)lane->thinning : 1;
     move_on(feeder, lane);
 }
 

@@ -90,18 +90,13 @@ double learner_loss(const struct predictor *predictor, const struct recipe *reci
         total += feed->weights[row];
     for (size_t row = 0; row < rows; row++, outputs += width, d_outputs += width) {
         const struct target target = feed->targets[row];
-        float weight = (float)(feed->weights[row] / total);
+        const float weight = (float)(feed->weights[row] / total);
         if (predictor->plain) {
             loss += weight * squared_loss(*outputs, target, cap, d_outputs);
         } else {
             const float position = distribution_position(at_most(target.rul, reach));
             loss += weight * distribution_loss(outputs, position,
                                                target.censored || target.rul > reach, d_outputs);
-            if (recipe->emphasis > 0) {
-                const struct distribution law = distribution_from_outputs(outputs);
-                weight *= powf(10 * at_most(law.spread, 0.15F) * expf(clamp(law.location, -2, 0)),
-                               recipe->emphasis);
-            }
         }
         for (size_t i = 0; i < width; i++)
             d_outputs[i] *= weight;

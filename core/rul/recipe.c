@@ -12,7 +12,6 @@ const struct recipe recipe_default = {
     .rate = 8e-3F,
     .decay = 0.1F,
     .reach = 1.25F,
-    .emphasis = 1,
     .hardships = {.late_start = 0.3F,
                   .unknown_age = 0.12F,
                   .dead_sensor = 0.12F,

@@ -8,7 +8,8 @@ struct hardships {
     float late_start, unknown_age, dead_sensor, dropouts, blackout, gap;
     float noise;  /* added at each tick, in deviations */
     float offset; /* added to each sensor for a whole pass, in deviations */
-    float warp;
+    float warp;   /* the deviation of the logarithm of a pass's speed */
+    float blend;  /* the chance that a failed life is blended with another, stage by stage */
 };
 
 struct recipe {
@@ -25,7 +26,6 @@ struct recipe {
     bool whole_lives;     /* a batch ends with its lives, instead of going on to others */
     float rate, decay;
     float reach; /* in caps: a longer RUL is only known to be longer */
-    float emphasis;
     struct hardships hardships;
 
     struct usage_constraint constraint;
