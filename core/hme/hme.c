@@ -23,7 +23,8 @@ struct hme *hme_new(const struct hme_shape *shape)
     for (size_t j = 0; j < experts; j++)
         if (shape->expert[j].learned)
             hme->networks[j] = place_network(hme, &shape->expert[j].network, 1);
-    hme->floats = hme->weight_count + 3 * (inputs + 1) + 2 * experts + inputs * 2 * SUPPORT_BOXES;
+    hme->floats =
+        hme->weight_count + 3 * (inputs + 1) + 2 * experts + 1 + inputs * 2 * SUPPORT_BOXES;
     hme->parameters = calloc(hme->floats, sizeof(float));
     if (!hme->parameters) {
         free(hme);
@@ -35,7 +36,8 @@ struct hme *hme_new(const struct hme_shape *shape)
     hme->span = hme->scale + inputs + 1;
     hme->deviation = hme->span + inputs + 1;
     hme->share = hme->deviation + experts;
-    hme->boxes = hme->share + experts;
+    hme->doubt = hme->share + experts;
+    hme->boxes = hme->doubt + 1;
     return hme;
 }
 
@@ -160,15 +162,20 @@ void hme_predict(const struct hme *hme, const struct hme_case *input, struct hme
 
     const float support = complete ? support_at(hme->boxes, shape->inputs, standard) : 0;
     const float *gate = run_network(hme, &hme->gate, &shape->gate, standard, tape);
-    weigh(shape, logs, gate, shape->as_printed ? 1 : support, answer->weights);
+    weigh(shape, logs, gate, shape->as_printed ? 1 : support * (1 - clamp(*hme->doubt, 0, 1)),
+          answer->weights);
     answer->unclamped = 0;
     for (size_t j = 0; j < shape->experts; j++)
         if (answer->weights[j] != 0)
             answer->unclamped += answer->weights[j] * answer->values[j];
     answer->value = hme_clamp(answer->unclamped, input->limits);
     if (!isnan(answer->value))
-        answer->confidence =
-            1 - (1 - at_most(knowledge, 1)) * (1 - support * at_most(any_validity, 1));
+        answer->confidence = hme_confidence(knowledge, support * at_most(any_validity, 1));
+}
+
+float hme_confidence(float knowledge, float data)
+{
+    return 1 - (1 - at_most(knowledge, 1)) * (1 - at_most(data, 1));
 }
 
 float hme_clamp(float value, const float *limits)

@@ -25,6 +25,7 @@ struct hme {
     float *span;         /* [inputs + 1] largest less smallest */
     float *deviation;    /* [experts] standard deviation of the target about each, in its unit */
     float *share;        /* [experts] of the training rows that each answers for */
+    float *doubt;        /* [1] how far the weights follow validity alone even near the data */
     float *boxes;        /* see support.h */
 };
 
@@ -58,6 +59,9 @@ void hme_predict(const struct hme *hme, const struct hme_case *input, struct hme
 
 /* The value within limits [2]; NaN if those are unknown or crossed. */
 float hme_clamp(float value, const float *limits);
+
+/* From how far knowledge applies and how far data does, each counted up to 1. */
+float hme_confidence(float knowledge, float data);
 
 /* The rest is what prediction shares with fitting. */
 

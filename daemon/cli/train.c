@@ -6,6 +6,8 @@
 #include "daemon/cli/dataset.h"
 #include "daemon/cli/option_range.h"
 #include "daemon/cli/train_report.h"
+#include "daemon/cli/train_specs.h"
+#include "daemon/formats/table.h"
 
 #define UNSET G_MININT
 
@@ -30,8 +32,8 @@ static void arguments_clear(struct arguments *arguments)
 typedef struct arguments arguments_auto;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(arguments_auto, arguments_clear)
 
-static gboolean parse(struct arguments *to, struct dataset_options *dataset, int *argc,
-                      char ***argv, GError **error)
+static gboolean parse(struct arguments *to, struct dataset_options *dataset,
+                      struct train_specs *specs, int *argc, char ***argv, GError **error)
 {
     const GOptionEntry entries[] = {
         {"out", 'o', 0, G_OPTION_ARG_FILENAME, &to->out, "The model file to write", "MODEL"},
@@ -61,7 +63,8 @@ static gboolean parse(struct arguments *to, struct dataset_options *dataset, int
     };
     g_autoptr(GOptionContext) context = command_options(&train_command, entries);
     dataset_options_add(context, dataset, TRUE);
-    return command_parse(&train_command, context, argc, argv, 1, -1, error);
+    train_specs_add(context, specs);
+    return command_parse(&train_command, context, argc, argv, 0, -1, error);
 }
 
 /* For an option that is one of two words: sets whether it is the one that is not the default. */
@@ -187,6 +190,31 @@ static json_t *provenance_of(char **paths)
     return json_pack("{so}", "files", files);
 }
 
+/* Specs make a model even before there is a reading. */
+static GBytes *train_without_readings(const struct dataset_options *dataset,
+                                      const struct training_options *options, GError **error)
+{
+    if (!options->specs.life_law && !options->specs.expectations && !options->previous)
+        return fail_null(error, RULD_ERROR_INVALID, "usage: ruld train %s; see ruld train --help",
+                         train_command.arguments);
+    if (!dataset->table.settings || dataset->off || dataset->hold)
+        return fail_null(error, RULD_ERROR_INVALID,
+                         "without readings, --settings FILE must give the fleet's clock, sensors "
+                         "and rules, as in {\"clock\": \"cycle\", \"sensors\": [\"speed\"]}");
+    g_autoptr(schema_auto) schema = table_discover((char *[]){NULL}, &dataset->table, error);
+    return schema ? model_train(schema, NULL, 0, options, error) : NULL;
+}
+
+static GBytes *train_on(char **paths, const struct dataset_options *reading,
+                        const struct training_options *options, GError **error)
+{
+    if (!*paths)
+        return train_without_readings(reading, options, error);
+    g_autoptr(dataset_auto) dataset = dataset_load_training(paths, reading, error);
+    return dataset ? model_train(dataset->schema, dataset->lives, dataset->count, options, error)
+                   : NULL;
+}
+
 static gboolean run(int argc, char **argv, GError **error)
 {
     g_auto(arguments_auto) given = {.seed = 1,
@@ -197,23 +225,21 @@ static gboolean run(int argc, char **argv, GError **error)
                                     .experts = UNSET,
                                     .weight = UNSET};
     g_auto(dataset_options_auto) dataset_options = {0};
+    g_auto(train_specs_auto) specs = {0};
     struct training_options options;
-    if (!parse(&given, &dataset_options, &argc, &argv, error) ||
-        !take_options(&given, &options, error))
-        return FALSE;
-    g_autoptr(dataset_auto) dataset = dataset_load_training(argv + 1, &dataset_options, error);
-    if (!dataset)
+    if (!parse(&given, &dataset_options, &specs, &argc, &argv, error) ||
+        !take_options(&given, &options, error) || !train_specs_load(&specs, &options, error))
         return FALSE;
     g_autoptr(json_t) provenance = provenance_of(argv + 1);
     options.provenance = provenance;
-    g_autoptr(GBytes) bytes =
-        model_train(dataset->schema, dataset->lives, dataset->count, &options, error);
+    g_autoptr(GBytes) bytes = train_on(argv + 1, &dataset_options, &options, error);
     g_autoptr(model_auto) model = bytes ? model_from_bytes(bytes, error) : NULL;
     if (!model || !g_file_set_contents_full(
                       given.out, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
                       G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0666, error))
         return FALSE;
     train_show_model(model);
+    train_specs_show(model);
     printf("Wrote %s\n", given.out);
     return TRUE;
 }
@@ -223,6 +249,7 @@ const struct command train_command = {
     .arguments = "FILE... --out MODEL",
     .summary = "Train a model of remaining life on readings and failures",
     .example = "ruld train readings.csv --events events.csv --out pumps.safetensors\n"
-               "ruld train train_FD002.txt --cap 130 --out turbofans.safetensors",
+               "ruld train train_FD002.txt --cap 130 --out turbofans.safetensors\n"
+               "ruld train --life-law law.json --settings fleet.json --out first.safetensors",
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "daemon/hme/fitted.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "daemon/error.h"
@@ -61,6 +62,36 @@ float fitted_predict(const struct fitted *fitted, struct calculator *calculator,
     const float measured = calculator_run(calculator, variables, known, limits);
     hme_predict(fitted->hme, &(struct hme_case){variables, known, limits}, answer);
     return measured;
+}
+
+static const char *expert_name(const struct fitted *fitted, size_t expert)
+{
+    return expert < fitted->spec->shape.experts ? fitted->spec->experts[expert].name
+                                                : FITTED_LSTM_NAME;
+}
+
+json_t *fitted_explain(const struct fitted *fitted, const struct hme_answer *answer, double scale)
+{
+    json_t *experts = json_array();
+    for (size_t j = 0; j < fitted->hme->shape.experts; j++)
+        json_array_append_new(experts, json_pack("{ss so so so}", "name", expert_name(fitted, j),
+                                                 "weight", json_measure(answer->weights[j]),
+                                                 "validity", json_measure(answer->validities[j]),
+                                                 "value", json_measure(scale * answer->values[j])));
+    return experts;
+}
+
+json_t *fitted_describe(const struct fitted *fitted, double scale)
+{
+    const struct hme *hme = fitted->hme;
+    json_t *experts = json_array();
+    for (size_t j = 0; j < hme->shape.experts; j++)
+        json_array_append_new(
+            experts, json_pack("{ss so so}", "name", expert_name(fitted, j), "share",
+                               json_measure(hme_has_data(hme) ? hme->share[j] : NAN), "deviation",
+                               json_measure(hme->share[j] > 0 ? scale * hme->deviation[j] : NAN)));
+    return json_pack("{ss sb so so}", "name", fitted->spec->name, "fitted", hme_has_data(hme),
+                     "experts", experts, "spec", json_deep_copy(fitted->spec->json));
 }
 
 json_t *fitted_write(const struct fitted *fitted, struct safetensors *file, const char *name)

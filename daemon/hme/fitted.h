@@ -6,6 +6,9 @@
 #include "daemon/formats/safetensors.h"
 #include "daemon/hme/calculator.h"
 
+/* An expert beyond the spec's own is the LSTM that joins a life law. */
+#define FITTED_LSTM_NAME "lstm"
+
 struct fitted {
     struct spec *spec;
     struct hme *hme;
@@ -28,6 +31,13 @@ gboolean fitted_check(enum hme_fit_result result, const struct hme_fit_report *r
 /* Returns the measured target. variables: [spec->variables]; NaN is missing. */
 float fitted_predict(const struct fitted *fitted, struct calculator *calculator,
                      const float *variables, struct hme_answer *answer);
+
+/* Each expert's name, weight, validity and value in an answer, as a new array. Values are
+ * multiplied by `scale`. */
+json_t *fitted_explain(const struct fitted *fitted, const struct hme_answer *answer, double scale);
+
+/* The spec, and what fitting found for each expert, as a new object. */
+json_t *fitted_describe(const struct fitted *fitted, double scale);
 
 /* Adds the tensor `name` to the file, and returns the spec for the file's document. */
 json_t *fitted_write(const struct fitted *fitted, struct safetensors *file, const char *name);

@@ -126,8 +126,13 @@ static gboolean read_gate(struct spec *spec, GError **error)
     return FALSE;
 }
 
-static gboolean read_averaged(struct spec *spec, GError **error)
+/* What matters only in a fleet's model. */
+static gboolean read_live_settings(struct spec *spec, GError **error)
 {
+    const json_t *rul_input = json_object_get(spec->json, "rul_input");
+    if (rul_input && !json_is_boolean(rul_input))
+        return fail(error, RULD_ERROR_INVALID, "\"rul_input\" must be true or false");
+    spec->rul_input = !json_is_false(rul_input);
     const json_t *list = json_object_get(spec->json, "averaged");
     struct hme_network_shape chosen = {0};
     if (list && !spec_read_inputs(spec, list, "averaged", &chosen, error))
@@ -153,9 +158,9 @@ static gboolean read_experts(struct spec *spec, GError **error)
 
 struct spec *spec_from_json(const json_t *json, GError **error)
 {
-    static const char *const keys[] = {"name",    "description", "unit",     "target",
-                                       "inputs",  "columns",     "limits",   "gate",
-                                       "experts", "spread",      "averaged", NULL};
+    static const char *const keys[] = {"name",     "description", "unit", "target",  "inputs",
+                                       "columns",  "limits",      "gate", "experts", "spread",
+                                       "averaged", "rul_input",   NULL};
     if (!json_check_keys(json, keys, "the spec", error))
         return NULL;
     g_autoptr(spec_auto) spec = g_atomic_rc_box_new0(struct spec);
@@ -165,7 +170,7 @@ struct spec *spec_from_json(const json_t *json, GError **error)
     spec->columns = g_new0(const char *, FORMULA_NAMES + 1);
     if (!read_inputs(spec, error) || !read_target(spec, error) || !read_columns(spec, error) ||
         !read_labels(spec, error) || !read_limits(spec, error) || !read_gate(spec, error) ||
-        !read_averaged(spec, error) || !read_experts(spec, error))
+        !read_live_settings(spec, error) || !read_experts(spec, error))
         return NULL;
     return g_steal_pointer(&spec);
 }

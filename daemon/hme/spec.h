@@ -25,9 +25,10 @@ struct spec {
     const char *target;
     /* The inputs come first, then the variables that only the target uses. */
     size_t variables;
-    const char **names;   /* [variables], then NULL: as formulas spell them */
-    const char **columns; /* [variables], then NULL: as files and fleets spell them */
-    bool averaged[HME_INPUTS];
+    const char **names;        /* [variables], then NULL: as formulas spell them */
+    const char **columns;      /* [variables], then NULL: as files and fleets spell them */
+    bool averaged[HME_INPUTS]; /* a life law reads the input's mean over the life */
+    bool rul_input;            /* an expected value's residual is an input of the RUL model */
     struct spec_limit {
         const char *formula; /* or NULL */
         float value;         /* without a formula; infinite on an open side */

@@ -1,23 +1,30 @@
 #include "daemon/model/model.h"
 
-#include "core/rul/attribution.h"
 #include "daemon/error.h"
+#include "daemon/model/parts.h"
 #include "daemon/model/predictor_file.h"
 #include "daemon/model/survey.h"
 
-struct model {
-    struct schema *schema;
-    json_t *document; /* only ever read, or copied deeply */
-    struct predictor predictor;
-    struct baseline baseline; /* all zeros if there is none */
-    guint32 *fingerprints;
-    size_t fingerprint_count;
-};
-
-struct model_workspace {
-    struct model *model;
-    float scratch[];
-};
+/* A model without an LSTM has a cap only if it was given one. */
+static gboolean read_parts(struct model *model, const struct safetensors *file, GError **error)
+{
+    struct knowledge *knowledge = &model->knowledge;
+    if (!knowledge_read(knowledge, file, model->schema, error))
+        return FALSE;
+    model->has_lstm = json_object_get(model->document, "network") ||
+                      !(knowledge->specs.life_law || knowledge->specs.expectations);
+    if (model->has_lstm) {
+        if (!predictor_read(&model->predictor, knowledge_inputs(knowledge), file, error))
+            return FALSE;
+        model->lstm_floats = predictor_state_floats(&model->predictor);
+        model->cap = model->predictor.cap;
+    } else {
+        const double stated = json_number_value(json_object_get(model->document, "cap"));
+        model->cap = stated >= 1 ? stated : INFINITY;
+    }
+    knowledge->law.mixture.cap = (float)model->cap;
+    return TRUE;
+}
 
 struct model *model_from_bytes(GBytes *bytes, GError **error)
 {
@@ -30,8 +37,7 @@ struct model *model_from_bytes(GBytes *bytes, GError **error)
         return fail_null(error, RULD_ERROR_INVALID,
                          "this file holds no model of remaining life; `ruld train` makes one");
     model->schema = schema_from_json(json_object_get(document, "schema"), error);
-    if (!model->schema ||
-        !predictor_read(&model->predictor, model->schema->rules.sensors, file, error))
+    if (!model->schema || !read_parts(model, file, error))
         return NULL;
     json_unpack(document, "{s{sF sF}}", "baseline", "shape", &model->baseline.shape, "scale",
                 &model->baseline.scale);
@@ -67,6 +73,7 @@ static void clear(void *box)
     schema_unref(model->schema);
     json_decref(model->document);
     predictor_clear(&model->predictor);
+    knowledge_clear(&model->knowledge);
     g_free(model->fingerprints);
 }
 
@@ -81,16 +88,18 @@ const struct schema *model_schema(const struct model *model)
     return model->schema;
 }
 
-static json_t *in_units(const struct model *model, double steps)
-{
-    return json_measure(steps * schema_units_per_step(model->schema));
-}
-
 json_t *model_describe(const struct model *model)
 {
     static const char *const shown[] = {"preset", "note", "scores", "provenance", "regimes"};
-    json_t *description = json_pack("{so ss}", "cap", in_units(model, model_cap(model)), "unit",
-                                    schema_unit(model->schema));
+    const struct prediction typical = {.knowledge_only = !model->has_lstm,
+                                       .knowledge_share = model->knowledge.specs.life_law ? 1 : 0};
+    json_t *description = json_pack("{so ss ss?}", "cap",
+                                    json_measure(model->cap * schema_units_per_step(model->schema)),
+                                    "unit", schema_unit(model->schema), "basis",
+                                    model_gives_rul(model) ? prediction_basis(&typical) : NULL);
+    json_object_set_new(description, "sensors",
+                        json_deep_copy(json_object_get(model->schema->json, "sensors")));
+    knowledge_describe(&model->knowledge, description);
     for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
         json_object_set_new(description, shown[i],
                             json_deep_copy(json_object_get(model->document, shown[i])));
@@ -99,12 +108,22 @@ json_t *model_describe(const struct model *model)
 
 double model_cap(const struct model *model)
 {
-    return model->predictor.cap;
+    return model->cap;
+}
+
+gboolean model_gives_rul(const struct model *model)
+{
+    return model->has_lstm || model->knowledge.specs.life_law;
+}
+
+gboolean model_has_lstm(const struct model *model)
+{
+    return model->has_lstm;
 }
 
 size_t model_regimes(const struct model *model)
 {
-    return predictor_regimes(&model->predictor);
+    return model->has_lstm ? predictor_regimes(&model->predictor) : 1;
 }
 
 const struct baseline *model_baseline(const struct model *model)
@@ -126,7 +145,7 @@ static const json_t *of_regime(const struct model *model, size_t regime, const c
 
 double model_regime_share(const struct model *model, size_t regime)
 {
-    return json_number_value(of_regime(model, regime, "share"));
+    return model->has_lstm ? json_number_value(of_regime(model, regime, "share")) : 1;
 }
 
 struct sensor_statistics model_sensor_statistics(const struct model *model, size_t regime,
@@ -142,32 +161,80 @@ struct sensor_statistics model_sensor_statistics(const struct model *model, size
 
 size_t model_state_floats(const struct model *model)
 {
-    return predictor_state_floats(&model->predictor);
+    return MAX(model->lstm_floats + model->knowledge.law.state_floats, 1);
 }
 
 struct model_workspace *model_workspace_new(const struct model *model)
 {
-    struct model_workspace *workspace =
-        g_malloc0(sizeof *workspace + predictor_scratch_floats(&model->predictor) * sizeof(float));
+    struct model_workspace *workspace = g_new0(struct model_workspace, 1);
     workspace->model = model_ref(model);
+    workspace->calculators = knowledge_calculators_new(&model->knowledge);
+    workspace->inputs = g_new(float, WORKSPACE_STEPS *knowledge_inputs(&model->knowledge));
+    if (model->has_lstm)
+        workspace->scratch = g_new0(float, predictor_scratch_floats(&model->predictor));
     return workspace;
 }
 
 void model_workspace_free(struct model_workspace *workspace)
 {
-    if (workspace)
-        model_unref(workspace->model);
+    if (!workspace)
+        return;
+    knowledge_calculators_clear(&workspace->calculators);
+    model_unref(workspace->model);
+    g_free(workspace->inputs);
+    g_free(workspace->scratch);
     g_free(workspace);
+}
+
+const float *workspace_inputs(struct model_workspace *workspace, size_t slot, const float *values)
+{
+    const struct knowledge *knowledge = &workspace->model->knowledge;
+    if (!knowledge->residuals)
+        return values;
+    float *inputs = workspace->inputs + slot * knowledge_inputs(knowledge);
+    knowledge_extend(knowledge, &workspace->calculators, values, 1, inputs);
+    return inputs;
+}
+
+static void advance_lstm(struct model_workspace *workspace, const struct model_step *steps,
+                         size_t count)
+{
+    for (size_t done = 0; done < count; done += WORKSPACE_STEPS) {
+        struct model_step batch[WORKSPACE_STEPS];
+        const size_t size = MIN(count - done, WORKSPACE_STEPS);
+        for (size_t i = 0; i < size; i++) {
+            batch[i] = steps[done + i];
+            batch[i].values = workspace_inputs(workspace, i, batch[i].values);
+        }
+        predictor_advance(&workspace->model->predictor, batch, size, workspace->scratch);
+    }
 }
 
 void model_advance(struct model_workspace *workspace, const struct model_step *steps, size_t count)
 {
-    predictor_advance(&workspace->model->predictor, steps, count, workspace->scratch);
+    const struct model *model = workspace->model;
+    const size_t rest = model_state_floats(model) - model->lstm_floats;
+    if (model->has_lstm)
+        advance_lstm(workspace, steps, count);
+    for (const struct model_step *step = steps; step < steps + count; step++) {
+        float *state = step->after + model->lstm_floats;
+        memmove(state, step->before + model->lstm_floats, rest * sizeof *state);
+        if (model->knowledge.specs.life_law)
+            life_law_advance(&model->knowledge.law, workspace->calculators.law, step->values,
+                             step->age, state, model->has_lstm, step->prediction,
+                             &workspace->law_answer);
+        else if (!model->has_lstm)
+            *step->prediction = (struct prediction){.rul = NAN, .lower = NAN, .upper = NAN};
+    }
 }
 
-void model_gate(struct model_workspace *workspace, const float *values, float *posterior)
+size_t model_gate(struct model_workspace *workspace, const float *values, float *posterior)
 {
-    predictor_gate(&workspace->model->predictor, values, workspace->scratch, posterior);
+    if (workspace->model->has_lstm)
+        return predictor_gate(&workspace->model->predictor, workspace_inputs(workspace, 0, values),
+                              workspace->scratch, posterior);
+    *posterior = 1;
+    return 0;
 }
 
 double model_failure_probability(const struct model *model, const struct prediction *prediction,
@@ -177,52 +244,4 @@ double model_failure_probability(const struct model *model, const struct predict
     if (isnan(prediction->lower) || (horizon > model_cap(model) && isnan(prediction->upper)))
         return NAN;
     return distribution_cdf(prediction->knots, horizon);
-}
-
-static int by_contribution(const void *a, const void *b, void *contributions)
-{
-    const float left = ((float *)contributions)[*(const size_t *)a];
-    const float right = ((float *)contributions)[*(const size_t *)b];
-    return (left > right) - (left < right);
-}
-
-/* Those that shorten life most come first. */
-static json_t *rank_sensors(const struct model *model, const float *values, float *contributions)
-{
-    const struct regimes *regimes = &model->predictor.regimes;
-    g_autofree size_t *order = g_new(size_t, regimes->sensors);
-    for (size_t i = 0; i < regimes->sensors; i++)
-        order[i] = i;
-    g_qsort_with_data(order, (int)regimes->sensors, sizeof *order, by_contribution, contributions);
-    float posterior[MOST_REGIMES];
-    regimes_gate(regimes, values, posterior);
-    json_t *ranked = json_array();
-    for (const size_t *i = order; i < order + regimes->sensors; i++)
-        json_array_append_new(ranked,
-                              json_pack("{ss so so so ss*}", "name", model->schema->sensors[*i],
-                                        "contribution", in_units(model, contributions[*i]), "value",
-                                        json_measure(values[*i]), "expected",
-                                        json_measure(regimes_healthy(regimes, *i, posterior)),
-                                        "unit", schema_sensor_unit(model->schema, *i)));
-    return ranked;
-}
-
-json_t *model_explain(struct model_workspace *workspace, const float *before,
-                      const struct life *recent)
-{
-    const struct model *model = workspace->model;
-    const struct predictor *predictor = &model->predictor;
-    const size_t sensors = predictor->regimes.sensors;
-    const float *values = recent->values + (recent->steps - 1) * sensors;
-    float posterior[MOST_REGIMES], healthy_rul = NAN;
-    const size_t regime = predictor_gate(predictor, values, workspace->scratch, posterior);
-    json_t *gate = json_array();
-    for (size_t r = 0; r < model_regimes(model); r++)
-        json_array_append_new(gate, json_measure(posterior[r]));
-    g_autofree float *contributions = g_new0(float, sensors);
-    const gboolean computed = attribution_compute(predictor, before, recent, workspace->scratch,
-                                                  contributions, &healthy_rul);
-    return json_pack("{so si so so}", "gate", gate, "regime", (int)regime, "healthy_rul",
-                     in_units(model, healthy_rul), "sensors",
-                     computed ? rank_sensors(model, values, contributions) : json_array());
 }

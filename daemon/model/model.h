@@ -27,6 +27,12 @@ json_t *model_describe(const struct model *model);
 /* In steps; infinite if there is none. */
 double model_cap(const struct model *model);
 
+/* FALSE for a model of expected values alone, whose every RUL is NaN. */
+gboolean model_gives_rul(const struct model *model);
+
+/* FALSE for a model that had no failure to learn from. It has one regime. */
+gboolean model_has_lstm(const struct model *model);
+
 size_t model_regimes(const struct model *model);
 
 /* The age-only law of the same training lives; NULL if there is none. */
@@ -55,8 +61,8 @@ void model_workspace_free(struct model_workspace *workspace);
 /* Advances `count` independent lives by one running step each. Allocates nothing. */
 void model_advance(struct model_workspace *workspace, const struct model_step *steps, size_t count);
 
-/* The gate's posterior for one step's values. posterior: [regimes]. */
-void model_gate(struct model_workspace *workspace, const float *values, float *posterior);
+/* The gate's posterior for one step's values. posterior: [regimes]. Returns the likeliest. */
+size_t model_gate(struct model_workspace *workspace, const float *values, float *posterior);
 
 /* The probability of failing within `horizon` steps; NaN where the model cannot tell. */
 double model_failure_probability(const struct model *model, const struct prediction *prediction,
@@ -66,7 +72,15 @@ double model_failure_probability(const struct model *model, const struct predict
 #define MODEL_EXPLAIN_STEPS 512
 
 /* Why RUL is what it is after the last of `recent`, the latest steps of a life whose state before
- * them was `before`. A new object in users' units, with "gate", "regime" and the ranked "sensors".
- */
+ * them was `before`. A new object in users' units, with "gate", "regime" and the ranked "sensors";
+ * with "expected" and "life_law" where the model has them. */
 json_t *model_explain(struct model_workspace *workspace, const float *before,
                       const struct life *recent);
+
+/* An explanation's "expected" for any one step, as a new array; NULL if the model expects nothing.
+ */
+json_t *model_expect(struct model_workspace *workspace, const float *values);
+
+/* What each sensor of a healthy asset would show in this step's regime, as a new object; NULL
+ * without an LSTM. */
+json_t *model_healthy(struct model_workspace *workspace, const float *values);

@@ -2,6 +2,7 @@
 
 #include "core/rul/baseline.h"
 #include "daemon/error.h"
+#include "daemon/model/parts.h"
 #include "daemon/model/predictor_file.h"
 #include "daemon/model/survey.h"
 
@@ -127,18 +128,12 @@ static gboolean run_epochs(const struct course *course, const struct training_op
     return trained;
 }
 
-static json_t *provenance_of(const struct course *course, const struct training_options *options)
+static json_t *network_provenance(const struct course *course)
 {
-    json_int_t steps = 0;
-    for (size_t i = 0; i < course->life_count; i++)
-        steps += (json_int_t)course->lives[i].steps;
-    json_t *provenance = json_pack(
-        "{sI sI sI sI si si si sb}", "lives", (json_int_t)course->life_count, "failures",
-        (json_int_t)course->failures, "steps", steps, "seed", (json_int_t)options->seed, "members",
-        (int)course->predictor.members, "epochs", (int)course->plan.recipe.epochs, "kept_epoch",
-        (int)learner_kept_epoch(course->learners[0]), "cap_chosen", options->cap == 0);
-    json_object_update_new(provenance, json_deep_copy(options->provenance));
-    return provenance;
+    return json_pack("{si si si sb}", "members", (int)course->predictor.members, "epochs",
+                     (int)course->plan.recipe.epochs, "kept_epoch",
+                     (int)learner_kept_epoch(course->learners[0]), "cap_chosen",
+                     course->plan.cap == 0);
 }
 
 static json_t *scores_of(const struct course *course, const struct schema *schema)
@@ -152,9 +147,13 @@ static json_t *scores_of(const struct course *course, const struct schema *schem
 }
 
 /* What users should know about the intervals, or null. */
-static json_t *interval_note(const struct course *course)
+static json_t *interval_note(const struct course *course, gboolean life_law)
 {
     const size_t held_out = course->validation.failures;
+    if (!course->predictor.calibrated && life_law)
+        return json_sprintf("its intervals are at least as wide as the life law's, because the "
+                            "LSTM's cannot be calibrated on %zu failures",
+                            course->failures);
     if (!course->predictor.calibrated)
         return json_sprintf("it gives no intervals or failure probabilities: calibrating them "
                             "takes %d failures, %d of them held out, and it has %zu and %zu",
@@ -166,49 +165,167 @@ static json_t *interval_note(const struct course *course)
     return json_null();
 }
 
-static GBytes *write_model(const struct course *course, const struct schema *schema,
-                           const struct training_options *options)
+/* One training, and the file that it fills. */
+struct job {
+    const struct schema *schema;
+    const struct life *lives;
+    size_t count;
+    struct training_options options;
+    struct knowledge *knowledge;
+    struct safetensors *file;
+};
+
+static void write_lstm(const struct job *job, const struct course *course)
 {
-    g_autoptr(safetensors_auto) file = safetensors_new();
-    json_t *document = safetensors_document(file);
+    json_t *document = safetensors_document(job->file);
+    json_object_update_new(json_object_get(document, "provenance"), network_provenance(course));
     json_object_update_new(
         document,
-        json_pack("{ss ss so so so so}", "kind", "rul", "preset",
-                  options->paper ? "paper" : "default", "provenance",
-                  provenance_of(course, options), "scores", scores_of(course, schema), "note",
-                  interval_note(course), "fingerprints",
-                  survey_fingerprints(course->lives, course->life_count, schema->rules.sensors)));
+        json_pack("{ss so so so}", "preset", job->options.paper ? "paper" : "default", "scores",
+                  scores_of(course, job->schema), "note",
+                  interval_note(course, job->options.specs.life_law != NULL), "fingerprints",
+                  survey_fingerprints(job->lives, job->count, job->schema->rules.sensors)));
     struct baseline baseline;
-    if (baseline_fit(course->lives, course->life_count, &baseline))
+    if (baseline_fit(job->lives, job->count, &baseline))
         json_object_set_new(document, "baseline",
                             json_pack("{sf sf}", "shape", baseline.shape, "scale", baseline.scale));
-    survey_describe(course, schema, document);
-    predictor_write(&course->predictor, file);
-    return safetensors_to_bytes(file);
+    survey_describe(course, job->schema, document);
+    predictor_write(&course->predictor, job->file);
+}
+
+static void write_without_lstm(const struct job *job)
+{
+    const char *note =
+        job->options.specs.life_law
+            ? "no life has failed yet, so RUL rests on the life law alone, and its interval on the "
+              "law's stated spread"
+            : "no life has failed yet and there is no life law, so it gives expected values but no "
+              "RUL";
+    json_object_update_new(safetensors_document(job->file),
+                           json_pack("{so ss so s[]}", "schema", json_deep_copy(job->schema->json),
+                                     "note", note, "cap", json_measure(job->options.cap),
+                                     "regimes"));
+}
+
+static struct hme_fit_options fit_options(const struct job *job)
+{
+    return (struct hme_fit_options){job->options.seed, job->options.cancelled,
+                                    job->options.context};
+}
+
+static gboolean predict_held_out(void *context, size_t life, struct prediction *predictions)
+{
+    const struct course *course = context;
+    if (course->held_out_by[life] == NOT_HELD_OUT)
+        return FALSE;
+    const struct predictor member = predictor_member(&course->predictor, course->held_out_by[life]);
+    g_autofree float *state = g_new(float, predictor_state_floats(&member));
+    g_autofree float *scratch = g_new0(float, predictor_scratch_floats(&member));
+    predictor_replay(&member, &course->lives[life], state, scratch, predictions, NULL);
+    return TRUE;
+}
+
+/* `lives` are the job's, with the LSTM's inputs as their values. */
+static gboolean train_lstm(const struct job *job, const struct life *lives, GError **error)
+{
+    const struct course_plan plan = plan_of(&job->options);
+    g_auto(course_auto) course = {0};
+    if (!course_begin(&course, &plan, lives, job->count, knowledge_inputs(job->knowledge)))
+        return fail(error, RULD_ERROR_FAILED, NO_MEMORY);
+    if (course.predictor.regimes.count < plan.regimes)
+        return fail(error, RULD_ERROR_INVALID,
+                    "the readings fall into at most %zu regimes, not %zu",
+                    course.predictor.regimes.count, plan.regimes);
+    if (!run_epochs(&course, &job->options, error))
+        return FALSE;
+    if (!course_finish(&course))
+        return fail(error, RULD_ERROR_FAILED, NO_MEMORY);
+    write_lstm(job, &course);
+    struct life_law *law = &job->knowledge->law;
+    const struct hme_fit_options fitting = fit_options(job);
+    law->mixture.cap = course.predictor.cap;
+    return !job->options.specs.life_law ||
+           life_law_fit(law, job->lives, job->count, predict_held_out, &course, &fitting, error);
+}
+
+static size_t count_steps(const struct job *job)
+{
+    size_t steps = 0;
+    for (size_t i = 0; i < job->count; i++)
+        steps += job->lives[i].steps;
+    return steps;
+}
+
+static gboolean train_lstm_with_residuals(const struct job *job, GError **error)
+{
+    const size_t width = knowledge_inputs(job->knowledge);
+    g_autofree struct life *lives = g_memdup2(job->lives, job->count * sizeof *lives);
+    g_autofree float *inputs = g_try_new(float, count_steps(job) * width);
+    if (!inputs)
+        return fail(error, RULD_ERROR_FAILED, NO_MEMORY);
+    struct knowledge_calculators calculators = knowledge_calculators_new(job->knowledge);
+    for (size_t i = 0, done = 0; i < job->count; done += lives[i++].steps) {
+        float *own = inputs + done * width;
+        knowledge_extend(job->knowledge, &calculators, lives[i].values, lives[i].steps, own);
+        lives[i].values = own;
+    }
+    knowledge_calculators_clear(&calculators);
+    return train_lstm(job, lives, error);
+}
+
+static void inherit(struct training_options *options)
+{
+    const struct knowledge_specs *own = &options->previous->knowledge.specs;
+    const struct spec *life_law = options->specs.life_law;
+    if (!options->specs.expectations)
+        options->specs = *own;
+    options->specs.life_law = life_law ? life_law : own->life_law;
+    /* Knowledge alone has no cap because nothing could choose one, not because none is wanted. */
+    if (!options->previous->has_lstm && isinf(options->cap))
+        options->cap = 0;
+}
+
+static gboolean run_job(struct job *job, GError **error)
+{
+    const struct knowledge_specs *specs = &job->options.specs;
+    const size_t failures = course_failures(job->lives, job->count);
+    if (!failures && !specs->life_law && !specs->expectations)
+        return fail(error, RULD_ERROR_INVALID,
+                    "none of the %zu lives ended in a failure, so nothing shows how long one "
+                    "lasts; training needs readings that lead up to one \"failure\" event, "
+                    "and to %d for intervals, or else a life law",
+                    job->count, LEAST_FAILURES_FOR_INTERVALS);
+    if (!knowledge_init(job->knowledge, specs, job->schema, error))
+        return FALSE;
+    const struct hme_fit_options fitting = fit_options(job);
+    for (size_t i = 0; i < specs->expectations; i++)
+        if (!expectation_fit(&job->knowledge->expectation[i], job->lives, job->count, &fitting,
+                             error))
+            return FALSE;
+
+    json_t *provenance = json_pack("{sI sI sI sI}", "lives", (json_int_t)job->count, "failures",
+                                   (json_int_t)failures, "steps", (json_int_t)count_steps(job),
+                                   "seed", (json_int_t)job->options.seed);
+    json_object_update_new(provenance, json_deep_copy(job->options.provenance));
+    json_object_update_new(safetensors_document(job->file),
+                           json_pack("{ss so}", "kind", "rul", "provenance", provenance));
+    if (failures)
+        return job->knowledge->residuals ? train_lstm_with_residuals(job, error)
+                                         : train_lstm(job, job->lives, error);
+    write_without_lstm(job);
+    return TRUE;
 }
 
 GBytes *model_train(const struct schema *schema, const struct life *lives, size_t count,
                     const struct training_options *options, GError **error)
 {
-    if (!check_options(options, error))
+    g_autoptr(safetensors_auto) file = safetensors_new();
+    g_auto(knowledge_auto) knowledge = {0};
+    struct job job = {schema, lives, count, *options, &knowledge, file};
+    if (options->previous)
+        inherit(&job.options);
+    if (!check_options(&job.options, error) || !run_job(&job, error))
         return NULL;
-    if (course_failures(lives, count) == 0)
-        return fail_null(error, RULD_ERROR_INVALID,
-                         "none of the %zu lives ended in a failure, so nothing shows how long one "
-                         "lasts; training needs readings that lead up to one \"failure\" event, "
-                         "and to %d for intervals",
-                         count, LEAST_FAILURES_FOR_INTERVALS);
-    const struct course_plan plan = plan_of(options);
-    g_auto(course_auto) course = {0};
-    if (!course_begin(&course, &plan, lives, count, schema->rules.sensors))
-        return fail_null(error, RULD_ERROR_FAILED, NO_MEMORY);
-    if (course.predictor.regimes.count < plan.regimes)
-        return fail_null(error, RULD_ERROR_INVALID,
-                         "the readings fall into at most %zu regimes, not %zu",
-                         course.predictor.regimes.count, plan.regimes);
-    if (!run_epochs(&course, options, error))
-        return NULL;
-    if (!course_finish(&course))
-        return fail_null(error, RULD_ERROR_FAILED, NO_MEMORY);
-    return write_model(&course, schema, options);
+    knowledge_write(&knowledge, file);
+    return safetensors_to_bytes(file);
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/rul/life.h"
-#include "daemon/formats/schema.h"
+#include "daemon/model/knowledge.h"
+#include "daemon/model/model.h"
 
 #define TRAINING_MOST_EPOCHS 100000
 
@@ -28,13 +29,20 @@ struct training_options {
     double constraint_weight;    /* 0 for the preset's */
     gboolean stop_on_constraint; /* the validation loss includes the constraint */
 
+    struct knowledge_specs specs;
+    const struct model
+        *previous; /* or NULL; its specs serve for a role that `specs` leaves empty */
+
     const json_t *provenance; /* an object whose members are recorded, or NULL */
 
     /* Called on the calling thread after each epoch, if set. FALSE cancels the training. */
     gboolean (*progress)(const struct training_progress *progress, void *context);
+    /* Asked now and then while specs are fitted, which has no epochs; may be NULL. */
+    bool (*cancelled)(void *context);
     void *context;
 };
 
-/* Fails without a failed life, on divergence, and when cancelled. */
+/* Fails on divergence and when cancelled. Without a failed life there is no LSTM: then the model is
+ * its specs alone, and it fails if there are none. */
 GBytes *model_train(const struct schema *schema, const struct life *lives, size_t count,
                     const struct training_options *options, GError **error);

@@ -1,0 +1,208 @@
+#include "core/hme/life_mixture.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/rul/distribution.h"
+
+/* With this many failures, the gate and the validity ranges count alike. */
+#define EVEN_FAILURES 3.0F
+#define LEAST_WEIGHT 1e-4F
+#define LEAST_STEPS 1e-3
+#define MOST_STEPS 1e15
+#define BISECTIONS 18
+#define ROW_FLOATS (HME_INPUTS + 1 + HME_EXPERTS + 2)
+
+static const double levels[] = {[KNOT_LOWER] = 0.05, [KNOT_MEDIAN] = 0.5, [KNOT_UPPER] = 0.95};
+
+struct hme_shape life_mixture_shape(const struct hme_shape *stated, bool gate_stated, size_t *lstm)
+{
+    struct hme_shape shape = *stated;
+    *lstm = 0;
+    while (*lstm < shape.experts && !shape.expert[*lstm].learned)
+        ++*lstm;
+    if (*lstm == shape.experts)
+        shape.expert[shape.experts++] = (struct hme_expert){0};
+    shape.expert[*lstm].known = true;
+    shape.expert[*lstm].learned = false;
+    if (!gate_stated)
+        shape.gate.inputs = 0;
+    shape.gate.input[shape.gate.inputs++] = (uint8_t)shape.inputs++;
+    return shape;
+}
+
+/* A law's RUL before the cap. */
+static float law_rul(const struct life_step *step, size_t expert)
+{
+    return hme_clamp(step->stated.known[expert], step->stated.limits);
+}
+
+static void fill_row(const struct life_mixture *mixture, const struct life_step *step, float rul,
+                     float *row)
+{
+    const struct hme_shape *shape = &mixture->hme->shape;
+    const struct prediction *lstm = step->lstm;
+    float *known = row + shape->inputs + 1, *limits = known + shape->experts;
+    memcpy(row, step->stated.inputs, (shape->inputs - 1) * sizeof *row);
+    /* What the gate knows of the LSTM does not hold for readings unlike the training data. */
+    row[shape->inputs - 1] = lstm && !lstm->out_of_range ? lstm->rul : NAN;
+    row[shape->inputs] = at_most(rul, mixture->cap);
+    for (size_t j = 0; j < shape->experts; j++) {
+        const float value = j != mixture->lstm ? law_rul(step, j) : lstm ? lstm->rul : NAN;
+        known[j] = clamp(value, 0, mixture->cap);
+    }
+    /* An unknown limit silences the laws, and leaves the LSTM as it is. */
+    const bool limited = step->stated.limits[0] <= step->stated.limits[1];
+    limits[0] = limited ? clamp(step->stated.limits[0], 0, mixture->cap) : 0;
+    limits[1] = limited ? clamp(step->stated.limits[1], 0, mixture->cap) : mixture->cap;
+}
+
+void life_mixture_sample(const struct life_mixture *mixture, const struct life_step *step,
+                         float rul, struct hme_samples *samples)
+{
+    fill_row(mixture, step, rul, hme_sample(samples, samples->count));
+    /* An expert that sits at the cap together with the truth would seem to have no variance. */
+    samples->count += rul < mixture->cap;
+}
+
+void life_mixture_temper(struct life_mixture *mixture, size_t failures)
+{
+    *mixture->hme->doubt = EVEN_FAILURES / (EVEN_FAILURES + (float)failures);
+}
+
+/* A law's life is log-logistic about age + RUL, and the asset has outlived its present age. */
+struct survivor {
+    double age, log_life, steepness;
+    double log_odds_so_far; /* of having failed by now */
+};
+
+static struct survivor survivor(const struct life_mixture *mixture, const struct life_step *step,
+                                size_t expert)
+{
+    struct survivor law = {.age = step->age > 0 ? step->age : 0};
+    law.log_life = log(fmax(law.age + law_rul(step, expert), LEAST_STEPS));
+    law.steepness = M_PI / sqrt(3) / mixture->spread[expert];
+    law.log_odds_so_far = law.steepness * (log(law.age) - law.log_life);
+    return law;
+}
+
+static double softplus(double x)
+{
+    return fmax(x, 0) + log1p(exp(-fabs(x)));
+}
+
+static double survivor_cdf(const struct survivor *law, double steps)
+{
+    const double log_odds = law->steepness * (log(law->age + steps) - law->log_life);
+    return -expm1(softplus(law->log_odds_so_far) - softplus(log_odds));
+}
+
+static double survivor_quantile(const struct survivor *law, double level)
+{
+    const double hazard = softplus(law->log_odds_so_far) - log1p(-level);
+    const double log_odds = hazard + log(-expm1(-hazard));
+    return fmin(fmax(exp(law->log_life + log_odds / law->steepness) - law->age, 0), MOST_STEPS);
+}
+
+/* The experts' distributions with their weights. */
+struct blend {
+    size_t laws;
+    struct survivor law[HME_EXPERTS];
+    double weight[HME_EXPERTS], total;
+    double lstm_weight;
+    const float *lstm_knots;
+};
+
+static double blend_quantile(const struct blend *blend, enum prediction_knot knot)
+{
+    double low = INFINITY, high = -INFINITY;
+    for (size_t j = 0; j < blend->laws + (blend->lstm_weight > 0); j++) {
+        const double own = j < blend->laws ? survivor_quantile(&blend->law[j], levels[knot])
+                                           : fmax(blend->lstm_knots[knot], 0);
+        low = fmin(low, log1p(own));
+        high = fmax(high, log1p(own));
+    }
+    for (int round = 0; round < BISECTIONS && low < high; round++) {
+        const double middle = (low + high) / 2, steps = expm1(middle);
+        double mass = blend->lstm_weight > 0
+                          ? blend->lstm_weight * distribution_cdf(blend->lstm_knots, steps)
+                          : 0;
+        for (size_t j = 0; j < blend->laws; j++)
+            mass += blend->weight[j] * survivor_cdf(&blend->law[j], steps);
+        if (mass < levels[knot] * (blend->total + blend->lstm_weight))
+            low = middle;
+        else
+            high = middle;
+    }
+    return expm1((low + high) / 2);
+}
+
+/* The shift that makes the two sides alike, as they are for a law alone that is not yet due. */
+static float natural_shift(const float *knots)
+{
+    const double lower = knots[KNOT_LOWER], median = knots[KNOT_MEDIAN], upper = knots[KNOT_UPPER];
+    const double skew = lower + upper - 2 * median, most = 100 * upper;
+    const double shift = skew > 0 ? fmin((median * median - lower * upper) / skew, most) : most;
+    return (float)fmax(shift, LEAST_STEPS);
+}
+
+static void set_distribution(struct blend *blend, float cap, struct prediction *prediction)
+{
+    float knots[PREDICTION_KNOTS];
+    for (enum prediction_knot knot = KNOT_LOWER; knot <= KNOT_UPPER; knot++)
+        knots[knot] = (float)blend_quantile(blend, knot);
+    /* An LSTM with too few failures to calibrate may widen the laws' interval, not narrow it. */
+    if (blend->lstm_weight > 0 && isnan(prediction->lower)) {
+        blend->lstm_weight = 0;
+        knots[KNOT_LOWER] = at_most(knots[KNOT_LOWER], (float)blend_quantile(blend, KNOT_LOWER));
+        knots[KNOT_UPPER] = at_least(knots[KNOT_UPPER], (float)blend_quantile(blend, KNOT_UPPER));
+    }
+    knots[KNOT_LOWER] = at_most(knots[KNOT_LOWER], prediction->rul);
+    knots[KNOT_UPPER] = at_least(knots[KNOT_UPPER], prediction->rul);
+    knots[KNOT_SHIFT] = natural_shift(knots);
+    memcpy(prediction->knots, knots, sizeof knots);
+    prediction->lower = knots[KNOT_LOWER];
+    prediction->upper = knots[KNOT_UPPER] < cap ? knots[KNOT_UPPER] : NAN;
+}
+
+void life_mixture_predict(const struct life_mixture *mixture, const struct life_step *step,
+                          struct prediction *prediction, struct hme_answer *answer)
+{
+    const struct hme_shape *shape = &mixture->hme->shape;
+    float row[ROW_FLOATS];
+    fill_row(mixture, step, NAN, row);
+    const struct hme_case input =
+        hme_sample_case(&(struct hme_samples){shape->inputs, shape->experts, 1, row}, 0);
+    hme_predict(mixture->hme, &input, answer);
+
+    *prediction = step->lstm ? *step->lstm : (struct prediction){.knowledge_only = true};
+    struct blend blend = {.lstm_weight = answer->weights[mixture->lstm],
+                          .lstm_knots = prediction->knots};
+    float validity = 0;
+    for (size_t j = 0; j < shape->experts; j++) {
+        if (j == mixture->lstm)
+            continue;
+        validity += answer->validities[j];
+        if (answer->weights[j] < LEAST_WEIGHT)
+            continue;
+        blend.law[blend.laws] = survivor(mixture, step, j);
+        blend.weight[blend.laws++] = answer->weights[j];
+        blend.total += answer->weights[j];
+    }
+    if (isnan(answer->value)) {
+        prediction->rul = prediction->lower = prediction->upper = NAN;
+        prediction->out_of_range = true;
+        return;
+    }
+    /* The LSTM itself says whether it is near its data. */
+    answer->confidence =
+        hme_confidence(validity, prediction->out_of_range ? 0 : answer->validities[mixture->lstm]);
+    prediction->rul = answer->value;
+    prediction->knowledge_share = (float)(blend.total / (blend.total + blend.lstm_weight));
+    if (blend.laws) {
+        set_distribution(&blend, mixture->cap, prediction);
+    } else {
+        prediction->lower = at_most(prediction->lower, prediction->rul);
+        prediction->upper = at_least(prediction->upper, prediction->rul);
+    }
+}
