@@ -15,7 +15,7 @@ LINT_PACKAGES := clang-format clang-tidy
 
 # No contraction, so that every compiler and processor variant rounds alike. Trapping math is off
 # because gcc will not vectorise a clamp with it on; unlike fast-math, that keeps NaN intact.
-LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(BUILD) -ffp-contract=off -fno-trapping-math \
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -ffp-contract=off -fno-trapping-math \
 	-fno-math-errno \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
@@ -24,7 +24,8 @@ LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm
 
 SOURCES := $(sort $(shell find core daemon -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+EMBEDDED := $(sort $(wildcard migrations/*.sql))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 SHARED_OBJECTS := $(filter-out $(BUILD)/daemon/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
@@ -48,6 +49,11 @@ $(BUILD)/core/%.o: CFLAGS += $(if $(SANITIZE),,-O3)
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/embedded.o: daemon/embed.sh $(EMBEDDED)
+	@mkdir -p $(@D)
+	daemon/embed.sh $(EMBEDDED) >$(@:.o=.c)
+	$(COMPILE) -c -o $@ $(@:.o=.c)
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(BUILD)/libruld.a
 	$(LINK) -o $@ $^ $(LDLIBS) -lcmocka

@@ -1,0 +1,99 @@
+#include "daemon/fleet/admin.h"
+#include "daemon/http/arguments.h"
+#include "daemon/http/handlers.h"
+
+gboolean get_health(struct request *request, G_GNUC_UNUSED GError **error)
+{
+    const gboolean full = store_health(request_site(request)->store).disk_full;
+    reply_json(request, full ? 503 : 200, json_pack("{s:s}", "status", full ? "disk_full" : "ok"));
+    return TRUE;
+}
+
+static json_t *fleet_to_json(const struct fleet *fleet)
+{
+    const struct pipeline *pipeline = fleet->pipeline;
+    const struct fleet_counts *counts = &fleet->counts;
+    json_t *object = json_pack("{s:s}", "name", fleet->name);
+    json_object_update_new(object, json_deep_copy(fleet->settings->json));
+    json_object_update_new(
+        object,
+        json_pack("{s:s, s:o?, s:I, s:I, s:{s:I, s:I, s:I, s:I}}", "unit",
+                  schema_unit(pipeline->schema), "model",
+                  pipeline->model ? json_integer(pipeline->version) : NULL, "assets",
+                  (json_int_t)g_hash_table_size(fleet->assets), "rebuilding",
+                  (json_int_t)fleet->rebuilding, "readings", "stored", (json_int_t)counts->stored,
+                  "duplicates", (json_int_t)counts->duplicates, "set_aside",
+                  (json_int_t)counts->set_aside, "rejected", (json_int_t)counts->rejected));
+    return object;
+}
+
+static int compare_fleets(const void *a, const void *b)
+{
+    return strcmp(((const struct fleet *)a)->name, ((const struct fleet *)b)->name);
+}
+
+gboolean get_fleets(struct request *request, G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(GList) fleets =
+        g_list_sort(g_hash_table_get_values(request_site(request)->fleets), compare_fleets);
+    json_t *array = json_array();
+    for (const GList *link = fleets; link; link = link->next)
+        json_array_append_new(array, fleet_to_json(link->data));
+    reply_json(request, 200, json_pack("{s:o}", "fleets", array));
+    return TRUE;
+}
+
+gboolean get_fleet(struct request *request, GError **error)
+{
+    const struct fleet *fleet = argument_fleet(request, error);
+    if (fleet)
+        reply_json(request, 200, fleet_to_json(fleet));
+    return fleet != NULL;
+}
+
+static void changed(void *request, const struct fleet_changed *changed, const GError *error)
+{
+    if (error)
+        reply_error(request, error);
+    else if (changed->fleet)
+        reply_json(request, changed->created ? 201 : 200, fleet_to_json(changed->fleet));
+    else
+        reply_json(request, 204, NULL);
+}
+
+static gboolean change_settings(struct request *request, gboolean merge, GError **error)
+{
+    g_autoptr(json_t) settings = argument_json(request, error);
+    if (!settings)
+        return FALSE;
+    if (!json_is_object(settings))
+        return fail(error, RULD_ERROR_INVALID, "a fleet's settings must be a JSON object");
+    /* What GET gives may be sent back, edited. */
+    static const char *const told[] = {"name", "unit", "model", "assets", "rebuilding", "readings"};
+    for (size_t i = 0; i < G_N_ELEMENTS(told); i++)
+        json_object_del(settings, told[i]);
+    const struct fleet_change change = {
+        .fleet = request_parameter(request, "fleet"), .settings = settings, .merge = merge};
+    admin_submit(request_site(request), &change, changed, request);
+    return TRUE;
+}
+
+gboolean put_fleet(struct request *request, GError **error)
+{
+    return change_settings(request, FALSE, error);
+}
+
+gboolean patch_fleet(struct request *request, GError **error)
+{
+    return change_settings(request, TRUE, error);
+}
+
+gboolean delete_fleet(struct request *request, GError **error)
+{
+    if (!argument_only(request, (const char *const[]){NULL}, error))
+        return FALSE;
+    const struct fleet_change change = {.fleet = request_parameter(request, "fleet"),
+                                        .remove = TRUE};
+    admin_submit(request_site(request), &change, changed, request);
+    return TRUE;
+}

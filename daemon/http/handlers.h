@@ -1,0 +1,28 @@
+/* The handlers that routes.c lists, by the file that holds them. */
+#pragma once
+
+#include "daemon/http/request.h"
+
+/* asset_routes.c */
+handler get_rul, get_explanation, get_history, get_lives;
+
+/* asset_list_route.c */
+handler get_assets;
+
+/* event_routes.c */
+handler get_events, put_events, delete_event;
+
+/* export_route.c */
+handler get_readings;
+
+/* fleet_routes.c */
+handler get_health, get_fleets, get_fleet, put_fleet, patch_fleet, delete_fleet;
+
+/* ingest_routes.c */
+handler post_readings, post_lines, get_ping, answer_query, get_rejections;
+
+/* model_routes.c */
+handler get_models, post_model, get_model_file, activate_model;
+
+/* upkeep_routes.c */
+handler delete_readings, delete_asset, get_set_aside, release_set_aside;

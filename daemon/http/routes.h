@@ -1,0 +1,42 @@
+/* The one table of what the server answers. */
+#pragma once
+
+#include "daemon/http/request.h"
+
+/* What a request does, and so who may make it. */
+enum route_access {
+    ACCESS_ANYONE,
+    ACCESS_READ,
+    ACCESS_INGEST,
+    ACCESS_OPERATE,
+    ACCESS_ADMIN,
+};
+
+struct route {
+    const char *method;
+    const char *path; /* a segment in braces is a parameter */
+    enum route_access access;
+    handler *handle;
+};
+
+/* Ended by a row of zeros. */
+extern const struct route routes[];
+
+#define ROUTE_PARAMETERS 3
+
+struct route_parameters {
+    size_t count;
+    const char *names[ROUTE_PARAMETERS]; /* into the route's path, ended by a brace */
+    char *values[ROUTE_PARAMETERS];
+};
+
+/* `path` is still percent-encoded. If only the method is wrong, `allowed` receives the right ones.
+ */
+const struct route *route_find(const char *method, const char *path,
+                               struct route_parameters *parameters, char **allowed, GError **error);
+
+const char *route_parameter(const struct route_parameters *parameters, const char *name);
+void route_parameters_clear(struct route_parameters *parameters);
+
+/* Percent-decodes up to `end`, or all if that is NULL. Refuses what is not UTF-8, and NUL. */
+char *route_decode(const char *text, const char *end, GError **error);
