@@ -2,15 +2,18 @@
 # Debian packages that they lack.
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -Wl,-z,relro,-z,now
 JOBS ?= $(shell nproc)
 
 LIBRARIES := libuv libmicrohttpd sqlite3 openblas jansson glib-2.0 zlib libmosquitto libcurl \
-	muparser
+	muparser libsystemd gnutls
 BUILD_PACKAGES := gcc libc6-dev pkg-config libuv1-dev libmicrohttpd-dev libsqlite3-dev \
 	libopenblas-pthread-dev libjansson-dev libglib2.0-dev libcsv-dev zlib1g-dev \
-	libmosquitto-dev libcurl4-gnutls-dev libmuparser-dev tzdata
-TEST_PACKAGES := libcmocka-dev curl mosquitto mosquitto-clients openssl sqlite3 strace
+	libmosquitto-dev libcurl4-gnutls-dev libmuparser-dev libsystemd-dev libgnutls28-dev \
+	libjs-dygraphs tzdata
+TEST_PACKAGES := libcmocka-dev curl mosquitto mosquitto-clients openssl sqlite3 strace \
+	socat prometheus prometheus-alertmanager chromium systemd lintian dpkg-dev
 LINT_PACKAGES := clang-format clang-tidy
 
 # No contraction, so that every compiler and processor variant rounds alike. Trapping math is off
@@ -24,7 +27,10 @@ LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm
 
 SOURCES := $(sort $(shell find core daemon -name '*.c'))
-EMBEDDED := $(sort $(wildcard migrations/*.sql))
+DYGRAPHS ?= /usr/share/javascript/dygraphs
+EMBEDDED := $(sort $(wildcard migrations/*.sql web/*.html web/*.css web/*.js web/*.svg)) \
+	daemon/http/openapi.json web/dygraph.js=$(DYGRAPHS)/dygraph.min.js \
+	web/dygraph.css=$(DYGRAPHS)/dygraph.min.css
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 SHARED_OBJECTS := $(filter-out $(BUILD)/daemon/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -32,7 +38,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tes
 C_FILES := $(sort $(shell find core daemon tests -name node_modules -prune -o -name '*.[ch]' -print))
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: all demo test check unit system sanitized lint tidy format reproduce clean
+.PHONY: all demo test unit system soak sanitized lint tidy format reproduce clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -50,7 +56,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/embedded.o: daemon/embed.sh $(EMBEDDED)
+$(BUILD)/embedded.o: daemon/embed.sh $(foreach file,$(EMBEDDED),$(lastword $(subst =, ,$(file))))
 	@mkdir -p $(@D)
 	daemon/embed.sh $(EMBEDDED) >$(@:.o=.c)
 	$(COMPILE) -c -o $@ $(@:.o=.c)
@@ -71,9 +77,15 @@ test:
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
-SYSTEM_TESTS ?= $(wildcard tests/system/*.test.mjs)
-system: $(BUILD)/ruld $(NODE_MODULES)
+SYSTEM_TESTS ?= $(wildcard tests/system/*.test.mjs tests/browser/*.test.mjs)
+system: $(BUILD)/ruld $(BUILD)/faults.so $(NODE_MODULES)
 	RULD=$(abspath $(BUILD)/ruld) node --test $(SYSTEM_TESTS)
+
+soak:
+	@KILLS=200 $(MAKE) --no-print-directory system SYSTEM_TESTS=tests/system/soak.test.mjs
+
+$(BUILD)/faults.so: tests/system/faults.c
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
 
 # The unit and system tests again, under AddressSanitizer and UndefinedBehaviorSanitizer.
 SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O2 -g1' \
@@ -88,6 +100,7 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	@$(MAKE) --no-print-directory -j$(JOBS) tidy $(NODE_MODULES)
 	tests/node_modules/.bin/eslint --config tests/eslint.config.mjs .
+	tests/node_modules/.bin/tsc --project web
 
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 tidy: $(TIDY_FILES:%.c=$(BUILD)/%.tidy)
@@ -107,5 +120,7 @@ $(NODE_MODULES): tests/package-lock.json
 
 clean:
 	$(RM) -r $(BUILD)
+
+include systemd/install.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

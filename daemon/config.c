@@ -27,6 +27,22 @@ static const struct setting {
     {"min_free_megabytes", SETTING_NUMBER, FIELD(min_free_megabytes), "200", 0, G_MAXINT},
     {"max_connections", SETTING_NUMBER, FIELD(max_connections), "512", 4, 100000},
     {"request_timeout_seconds", SETTING_NUMBER, FIELD(request_timeout_seconds), "120", 1, 86400},
+    {"tokens_file", SETTING_TEXT, FIELD(tokens_file), NULL, 0, 0},
+    {"tls.cert_file", SETTING_TEXT, FIELD(tls_cert_file), NULL, 0, 0},
+    {"tls.key_file", SETTING_TEXT, FIELD(tls_key_file), NULL, 0, 0},
+    {"webhook.url", SETTING_LIST, FIELD(webhook_urls), NULL, 0, 0},
+    {"webhook.secret_file", SETTING_TEXT, FIELD(webhook_secret_file), NULL, 0, 0},
+    {"alertmanager.url", SETTING_LIST, FIELD(alertmanager_urls), NULL, 0, 0},
+    {"mqtt.host", SETTING_TEXT, FIELD(mqtt.host), NULL, 0, 0},
+    {"mqtt.port", SETTING_NUMBER, FIELD(mqtt.port), NULL, 0, 65535},
+    {"mqtt.client_id", SETTING_TEXT, FIELD(mqtt.client_id), "ruld", 0, 0},
+    {"mqtt.username", SETTING_TEXT, FIELD(mqtt.username), NULL, 0, 0},
+    {"mqtt.password_file", SETTING_TEXT, FIELD(mqtt.password_file), NULL, 0, 0},
+    {"mqtt.tls", SETTING_SWITCH, FIELD(mqtt.tls), NULL, 0, 0},
+    {"mqtt.ca_file", SETTING_TEXT, FIELD(mqtt.ca_file), NULL, 0, 0},
+    {"mqtt.cert_file", SETTING_TEXT, FIELD(mqtt.cert_file), NULL, 0, 0},
+    {"mqtt.key_file", SETTING_TEXT, FIELD(mqtt.key_file), NULL, 0, 0},
+    {"mqtt.topic", SETTING_LIST, FIELD(mqtt.topics), NULL, 0, 0},
 };
 
 static gboolean assign(struct config *config, const struct setting *setting, const char *value,
@@ -118,6 +134,17 @@ struct config *config_load(const char *path, GError **error)
     return !path || read_file(config, path, error) ? g_steal_pointer(&config) : NULL;
 }
 
+struct config *config_from(const struct config_source *source, GError **error)
+{
+    g_autoptr(config_auto) config = config_load(source->path, error);
+    if (!config || (source->data && !config_set(config, "data", source->data, error)) ||
+        (source->listen && !config_set(config, "listen", source->listen, error)))
+        return NULL;
+    config->source = (struct config_source){g_strdup(source->path), g_strdup(source->data),
+                                            g_strdup(source->listen)};
+    return g_steal_pointer(&config);
+}
+
 void config_free(struct config *config)
 {
     if (!config)
@@ -129,5 +156,8 @@ void config_free(struct config *config)
         else if (settings[i].type == SETTING_LIST)
             g_strfreev(*(char ***)field);
     }
+    g_free(config->source.path);
+    g_free(config->source.data);
+    g_free(config->source.listen);
     g_free(config);
 }

@@ -15,3 +15,5 @@
 #define LIMIT_HOLD_STEPS 10000
 #define LIMIT_CYCLE (INT64_C(1) << 53)
 #define LIMIT_RUN 1000000
+#define LIMIT_FUTURE_SECONDS 3600 /* by default, a reading dated further ahead is set aside */
+#define LIMIT_METRIC_ASSETS 10000 /* that have series of their own in /metrics */

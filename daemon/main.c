@@ -1,27 +1,30 @@
 /* Process-wide set-up, and the table of subcommands. */
-#include <cblas.h>
 #include <jansson.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sysexits.h>
 
+#include "daemon/blas.h"
 #include "daemon/cli/command.h"
+#include "daemon/version.h"
 
-#define VERSION "0.1.0"
-
-extern const struct command demo_command __attribute__((weak)), serve_command __attribute__((weak)),
-    train_command __attribute__((weak)), predict_command __attribute__((weak)),
-    evaluate_command __attribute__((weak)), import_command __attribute__((weak)),
-    replay_command __attribute__((weak)), simulate_command __attribute__((weak)),
-    hme_fit_command __attribute__((weak)), hme_predict_command __attribute__((weak)),
-    hme_evaluate_command __attribute__((weak));
+extern const struct command token_command, backup_command, restore_command;
+extern const struct command deploy_command __attribute__((weak)),
+    status_command __attribute__((weak)), demo_command __attribute__((weak)),
+    serve_command __attribute__((weak)), train_command __attribute__((weak)),
+    predict_command __attribute__((weak)), evaluate_command __attribute__((weak)),
+    import_command __attribute__((weak)), replay_command __attribute__((weak)),
+    simulate_command __attribute__((weak)), hme_fit_command __attribute__((weak)),
+    hme_predict_command __attribute__((weak)), hme_evaluate_command __attribute__((weak));
 
 static const struct command *const commands[] = {
     &demo_command,     &serve_command,       &train_command,        &predict_command,
     &evaluate_command, &import_command,      &replay_command,       &simulate_command,
-    &hme_fit_command,  &hme_predict_command, &hme_evaluate_command,
+    &hme_fit_command,  &hme_predict_command, &hme_evaluate_command, &deploy_command,
+    &status_command,   &token_command,       &backup_command,       &restore_command,
 };
 
 static void print_usage(FILE *to)
@@ -51,7 +54,7 @@ static int run(const struct command *command, int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (!command->run(argc, argv, &error)) {
         fprintf(stderr, "ruld %s: %s\n", command->name, error->message);
-        return EXIT_FAILURE;
+        return error->domain == COMMAND_SETTINGS_ERROR ? EX_CONFIG : EXIT_FAILURE;
     }
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fprintf(stderr, "ruld %s: could not write all of the output\n", command->name);
@@ -62,11 +65,10 @@ static int run(const struct command *command, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    blas_prepare(argv);
     /* Arguments and messages are UTF-8. Numbers stay in the C locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
     json_object_seed(0);
-    /* Our threads call BLAS side by side; its own would make them wait for each other. */
-    openblas_set_num_threads(1);
 
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         const int words = commands[i] ? words_matched(commands[i], argc, argv) : 0;
@@ -75,7 +77,7 @@ int main(int argc, char **argv)
     }
     const char *last = argc > 1 ? argv[argc - 1] : "";
     if (argc == 2 && g_str_equal(last, "--version")) {
-        printf("ruld " VERSION "\n");
+        version_print();
         return EXIT_SUCCESS;
     }
     if (g_str_equal(last, "--help") || g_str_equal(last, "-h") || g_str_equal(last, "help")) {

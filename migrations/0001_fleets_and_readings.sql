@@ -69,6 +69,7 @@ CREATE TABLE events (
     clock INTEGER NOT NULL,
     age REAL NOT NULL, -- in cycles or hours
     note TEXT,
+    entered INTEGER NOT NULL,
     UNIQUE (fleet, id)
 ) STRICT;
 

@@ -3,6 +3,10 @@
 
 #include <glib.h>
 
+/* An error in this domain makes the exit status 78, on which systemd does not restart the daemon.
+ */
+#define COMMAND_SETTINGS_ERROR g_quark_from_static_string("ruld-settings")
+
 struct command {
     const char *name;      /* one word, or two as in "hme fit" */
     const char *arguments; /* as the usage line shows them */

@@ -1,4 +1,7 @@
+#include <stdio.h>
+
 #include "daemon/cli/command.h"
+#include "daemon/cli/daemon_options.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 
@@ -6,22 +9,28 @@ extern const struct command serve_command;
 
 static gboolean serve(int argc, char **argv, GError **error)
 {
-    g_autofree char *path = NULL;
-    g_autofree char *data = NULL;
-    g_autofree char *listen = NULL;
+    g_auto(config_source_auto) source = {0};
+    gboolean check = FALSE;
     const GOptionEntry entries[] = {
-        {"config", 0, 0, G_OPTION_ARG_FILENAME, &path, "Read settings from this file", "FILE"},
-        {"data", 0, 0, G_OPTION_ARG_FILENAME, &data, "Keep data here (~/.local/share/ruld)", "DIR"},
-        {"listen", 0, 0, G_OPTION_ARG_STRING, &listen, "Listen here (127.0.0.1:8470)", "HOST:PORT"},
+        {"listen", 0, 0, G_OPTION_ARG_STRING, &source.listen, "Listen here (127.0.0.1:8470)",
+         "HOST:PORT"},
+        {"check", 0, 0, G_OPTION_ARG_NONE, &check,
+         "Only check the settings and the files that they name", NULL},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) options = command_options(&serve_command, entries);
+    daemon_options_add(options, &source);
     if (!command_parse(&serve_command, options, &argc, &argv, 0, 0, error))
         return FALSE;
-    g_autoptr(config_auto) config = config_load(path, error);
-    if (!config || (data && !config_set(config, "data", data, error)) ||
-        (listen && !config_set(config, "listen", listen, error)))
+    g_autoptr(config_auto) config = config_from(&source, error);
+    if (!config || !server_check(config, error)) {
+        (*error)->domain = COMMAND_SETTINGS_ERROR;
         return FALSE;
+    }
+    if (check) {
+        puts("The settings are in order.");
+        return TRUE;
+    }
 
     struct server *server = server_start(config, error);
     if (!server)

@@ -1,9 +1,11 @@
 #include "daemon/fleet/admin.h"
 
 #include "daemon/fleet/rebuild.h"
+#include "daemon/formats/clock.h"
 #include "daemon/limits.h"
 #include "daemon/log.h"
 #include "daemon/store/catalog.h"
+#include "daemon/store/paperwork.h"
 
 #define SETTLE_MS 10000
 
@@ -21,9 +23,19 @@ struct operation {
 
     struct model *model; /* the one added or activated */
     char *description;
+    uint32_t previous; /* the version that was active */
 };
 
 static void begin(struct operation *operation);
+
+json_t *admin_decision(const char *action, uint32_t version, uint32_t previous, const char *by,
+                       const char *reason)
+{
+    return json_pack("{s:o, s:s, s:i, s:o?, s:s?, s:s?}", "time",
+                     clock_to_json(CLOCK_TIME, g_get_real_time()), "action", action, "version",
+                     (int)version, "previous", previous ? json_integer(previous) : NULL, "by", by,
+                     "reason", reason);
+}
 
 static void finish(struct operation *operation, const GError *error)
 {
@@ -35,6 +47,8 @@ static void finish(struct operation *operation, const GError *error)
     };
     operation->done(operation->data, &changed, error);
     g_free((char *)operation->change.fleet);
+    g_free((char *)operation->change.by);
+    g_free((char *)operation->change.reason);
     json_decref(operation->change.settings);
     g_clear_pointer(&operation->change.model, g_bytes_unref);
     g_clear_pointer(&operation->model, model_unref);
@@ -78,6 +92,8 @@ static void saved(void *data, const GError *error)
         site_put_fleet(site, row->id, row->name, operation->settings, operation->pipeline);
     if (operation->change.activate)
         log_info("fleet \"%s\" now serves model %u", row->name, row->active_model);
+    g_autoptr(json_t) news = json_pack("{s:s}", "fleet", row->name);
+    site_announce(site, "fleet", row->id, news);
     end_turn(site);
     rebuild_await_fleet(site, row->id, SETTLE_MS, settled, operation);
 }
@@ -93,6 +109,13 @@ static gboolean save(struct store *store, void *data, GError **error)
     if (change->model)
         store_add_model(store, operation->row.id, change->version, change->model,
                         operation->description);
+    if (change->activate) {
+        g_autoptr(json_t) decision =
+            admin_decision(change->roll_back ? "rolled_back" : "activated", change->version,
+                           operation->previous, change->by, change->reason);
+        g_autoptr(GString) text = json_write(decision);
+        store_add_decision(store, operation->row.id, text->str);
+    }
     return TRUE;
 }
 
@@ -116,6 +139,10 @@ static gboolean load_model(struct store_reader *reader, struct operation *operat
     struct fleet_change *change = &operation->change;
     if (!change->model && !change->activate)
         return TRUE;
+    if (change->roll_back &&
+        !(change->version = store_previous_model(reader, operation->row.id, operation->previous)))
+        return store_reader_check(reader, error) &&
+               fail(error, RULD_ERROR_CONFLICT, "no model was active before this one");
     g_autoptr(GBytes) file =
         change->model ? g_bytes_ref(change->model)
                       : store_read_model(reader, operation->row.id, change->version, error);
@@ -171,6 +198,8 @@ static gboolean prepare(struct store_reader *reader, void *data, GError **error)
 {
     struct operation *operation = data;
     const struct fleet_change *change = &operation->change;
+    if (change->id && change->id != operation->row.id)
+        return fail(error, RULD_ERROR_NOT_FOUND, "the fleet has been deleted");
     if (operation->created) {
         if (change->remove || change->merge || (!change->settings && !change->model))
             return fail(error, RULD_ERROR_NOT_FOUND, "there is no fleet \"%s\"", change->fleet);
@@ -182,15 +211,15 @@ static gboolean prepare(struct store_reader *reader, void *data, GError **error)
     }
     if (!load_model(reader, operation, error) || !work_out_settings(operation, error))
         return FALSE;
-    const struct schema *schema = operation->settings->schema;
+    const struct settings *settings = operation->settings;
     g_autoptr(pipeline_auto) offered =
-        operation->model ? pipeline_new(schema, operation->model, change->version, error) : NULL;
+        operation->model ? pipeline_new(settings, operation->model, change->version, error) : NULL;
     if (operation->model && !offered)
         return FALSE;
 
     g_autoptr(pipeline_auto) old = operation->pipeline;
     operation->pipeline = change->activate ? g_steal_pointer(&offered)
-                                           : pipeline_new(schema, old ? old->model : NULL,
+                                           : pipeline_new(settings, old ? old->model : NULL,
                                                           old ? old->version : 0, error);
     if (!operation->pipeline) {
         g_prefix_error(error, "these settings do not fit the active model: ");
@@ -208,6 +237,7 @@ static void begin(struct operation *operation)
     operation->created = !fleet;
     if (fleet) {
         operation->row.id = fleet->id;
+        operation->previous = fleet->pipeline->version;
         operation->has_assets = g_hash_table_size(fleet->assets) > 0;
         operation->settings = settings_ref(fleet->settings);
         operation->pipeline = pipeline_ref(fleet->pipeline);
@@ -221,6 +251,9 @@ void admin_submit(struct site *site, const struct fleet_change *change, admin_do
     struct operation *operation = g_new(struct operation, 1);
     *operation = (struct operation){.site = site, .change = *change, .done = done, .data = data};
     operation->change.fleet = g_strdup(change->fleet);
+    operation->change.by = g_strdup(change->by);
+    operation->change.reason = g_strdup(change->reason);
+    operation->change.activate |= change->roll_back;
     json_incref(change->settings);
     if (change->model)
         g_bytes_ref(change->model);

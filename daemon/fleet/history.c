@@ -1,5 +1,6 @@
 #include "daemon/fleet/history.h"
 
+#include "core/nn/vector.h"
 #include "daemon/fleet/replay.h"
 #include "daemon/formats/clock.h"
 #include "daemon/formats/events.h"
@@ -173,12 +174,10 @@ static void put_gate(json_t *object, struct walk *walk, const struct point *poin
     pipeline_gather(pipeline, point->values, inputs);
     model_gate(wave_workspace(walk->wave), inputs, posterior);
     json_t *gate = json_array();
-    size_t likeliest = 0;
-    for (size_t i = 0; i < regimes; i++) {
+    for (size_t i = 0; i < regimes; i++)
         json_array_append_new(gate, json_real(round(posterior[i] * 1e6) / 1e6));
-        likeliest = posterior[i] > posterior[likeliest] ? i : likeliest;
-    }
-    json_object_set_new(object, "regime", json_integer((json_int_t)likeliest));
+    json_object_set_new(object, "regime",
+                        json_integer((json_int_t)vector_largest(posterior, regimes)));
     json_object_set_new(object, "gate", gate);
 }
 
@@ -314,14 +313,14 @@ json_t *history_jumps(struct store_reader *reader, const struct history_subject 
 }
 
 /* The latest running steps of the latest life, and the model's state before them. */
-struct window {
+struct recent {
     GArray *values, *age, *elapsed;
     float *state;
     gboolean begun;
     gboolean whole; /* nothing of the life is lacking before it, or it is as long as it need be */
 };
 
-static void trim_window(struct walk *walk, struct window *window)
+static void trim_window(struct walk *walk, struct recent *window)
 {
     if (window->age->len <= MODEL_EXPLAIN_STEPS)
         return;
@@ -331,6 +330,7 @@ static void trim_window(struct walk *walk, struct window *window)
         struct prediction unused;
         const struct model_step step = {.values = &g_array_index(window->values, float, i *inputs),
                                         .age = g_array_index(window->age, float, i),
+                                        .elapsed = g_array_index(window->elapsed, int64_t, i),
                                         .before = window->state,
                                         .after = window->state,
                                         .prediction = &unused};
@@ -344,7 +344,7 @@ static void trim_window(struct walk *walk, struct window *window)
 
 static void extend_window(struct walk *walk, const struct step *step)
 {
-    struct window *window = walk->context;
+    struct recent *window = walk->context;
     const struct pipeline *pipeline = walk->pipeline;
     if (step->first || !window->begun) {
         memcpy(window->state, step->first ? pipeline->fresh_state : walk->track->before,
@@ -373,7 +373,7 @@ json_t *history_explain(struct store_reader *reader, const struct history_subjec
     g_autoptr(GArray) age = g_array_new(FALSE, FALSE, sizeof(float));
     g_autoptr(GArray) elapsed = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autofree float *state = g_new0(float, walk.pipeline->state_floats + 1);
-    struct window window = {.values = values, .age = age, .elapsed = elapsed, .state = state};
+    struct recent window = {.values = values, .age = age, .elapsed = elapsed, .state = state};
     walk.step = extend_window;
     walk.context = &window;
     /* Checkpoints may lie closer in steps than a window is long, so go back until it is filled. */

@@ -1,5 +1,6 @@
 #include "daemon/fleet/live.h"
 
+#include "daemon/fleet/alarms.h"
 #include "daemon/fleet/rebuild.h"
 
 #define WAVE_TRACKS 128
@@ -102,16 +103,26 @@ static void feed(struct live *live, struct asset *asset, uint64_t revision,
         track_checkpoint(track, live->notes, asset->id, revision - 1, TRUE);
 }
 
-/* After a whole write has been fed, and the waves flushed. */
-static void conclude(struct live *live, struct asset *asset, uint32_t flags)
+/* After a whole write has been fed, and the waves flushed. Returns whether the track is right. */
+static gboolean conclude(struct live *live, struct asset *asset, uint32_t flags)
 {
     struct track *track = asset->track;
     if (!track || asset->needed > asset->covered)
-        return;
+        return FALSE;
     if (track->unlogged)
         track_issue(track, live->notes, asset->id, flags, live->now_us);
     if (track->unsaved >= TRACK_CHECKPOINT_WORK)
         track_checkpoint(track, live->notes, asset->id, MAX(asset->covered, asset->fed), TRUE);
+    return TRUE;
+}
+
+static void publish(struct live *live, struct asset *asset)
+{
+    struct site *site = live->site;
+    const struct track *track = asset->track;
+    const gboolean cycles = track->pipeline->schema->rules.clock == CLOCK_CYCLE;
+    alarms_follow(site, asset, cycles ? asset->backfilled : track_is_behind(track, live->now_us));
+    site_announce_asset(site, asset->fleet->id, asset->id);
 }
 
 static void keep_arrival(struct asset *asset, const struct change *change,
@@ -135,10 +146,8 @@ void live_catch_up(struct site *site, struct asset *asset)
 {
     struct live *live = site->live;
     g_autoptr(GByteArray) arrivals = g_steal_pointer(&asset->arrivals);
-    if (!arrivals)
-        return;
     live->now_us = g_get_real_time();
-    for (size_t offset = 0; offset < arrivals->len;) {
+    for (size_t offset = 0; arrivals && offset < arrivals->len;) {
         const struct arrival *arrival = (const struct arrival *)(arrivals->data + offset);
         if ((uint64_t)arrival->revision > asset->covered)
             feed(live, asset, (uint64_t)arrival->revision, (const struct record *)(arrival + 1), 0);
@@ -146,8 +155,8 @@ void live_catch_up(struct site *site, struct asset *asset)
     }
     flush_waves(live);
     /* Without ISSUED_REVISES: the old track may have issued these already. */
-    if (!is_midway(live, asset))
-        conclude(live, asset, 0);
+    if ((asset->fed <= asset->covered || !is_midway(live, asset)) && conclude(live, asset, 0))
+        publish(live, asset);
     notes_submit(live->notes);
 }
 
@@ -166,6 +175,9 @@ static gboolean step_slice(struct live *live, struct pending *pending)
         if (!again)
             g_array_append_val(pending->touched, asset->id);
         asset->fed = change->revision;
+        asset->backfilled =
+            again && (asset->backfilled || asset->fed_clock != entry_record(entry)->clock);
+        asset->fed_clock = entry_record(entry)->clock;
         asset->heard_us = live->now_us;
         if (change->revision <= asset->covered)
             continue;
@@ -201,8 +213,8 @@ static void settle(struct live *live, struct pending *pending)
         struct asset *asset = site_asset(live->site, g_array_index(pending->touched, uint32_t, i));
         if (!asset)
             continue;
-        if (asset->fed == pending->change.revision)
-            conclude(live, asset, ISSUED_REVISES);
+        if (asset->fed == pending->change.revision && conclude(live, asset, ISSUED_REVISES))
+            publish(live, asset);
         if (asset->needed > asset->covered && pending->change.revision > asset->covered) {
             pending->waits++;
             rebuild_await(live->site, asset, REBUILD_SOON, pending->change.revision, replayed,

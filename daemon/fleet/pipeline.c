@@ -10,6 +10,7 @@ static int64_t fingerprint(const struct pipeline *pipeline)
     g_autoptr(json_t) rules = json_deep_copy(pipeline->schema->json);
     json_object_del(rules, "tags");
     json_object_del(rules, "units");
+    json_object_set_new(rules, "alarms", watch_rules_to_json(&pipeline->watch, pipeline->schema));
     g_autofree char *text = json_dumps(rules, JSON_SORT_KEYS);
     g_autofree char *all = g_strdup_printf("%d %u %s", STATE_REVISION, pipeline->version, text);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
@@ -17,16 +18,18 @@ static int64_t fingerprint(const struct pipeline *pipeline)
     return g_ascii_strtoll(digest, NULL, 16);
 }
 
-struct pipeline *pipeline_new(const struct schema *fleet, const struct model *model,
+struct pipeline *pipeline_new(const struct settings *fleet, const struct model *model,
                               uint32_t version, GError **error)
 {
-    struct schema *schema =
-        model ? schema_for_model(fleet, model_schema(model), error) : schema_ref(fleet);
+    struct schema *schema = model ? schema_for_model(fleet->schema, model_schema(model), error)
+                                  : schema_ref(fleet->schema);
     if (!schema)
         return NULL;
     struct pipeline *pipeline = g_atomic_rc_box_new0(struct pipeline);
     pipeline->schema = schema;
     pipeline->version = version;
+    pipeline->watch = fleet->watch;
+    watch_rules_resolve(&pipeline->watch, model);
     pipeline->fingerprint = fingerprint(pipeline);
     const struct schema *read = model ? model_schema(model) : schema;
     pipeline->input_count = read->rules.sensors;

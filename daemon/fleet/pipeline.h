@@ -3,7 +3,7 @@
  * counted. */
 #pragma once
 
-#include "daemon/model/model.h"
+#include "daemon/fleet/settings.h"
 
 struct wave;
 
@@ -11,6 +11,7 @@ struct pipeline {
     struct schema *schema; /* the fleet's sensors, under the rules in force */
     struct model *model;   /* NULL for none */
     uint32_t version;      /* the model's, in its fleet; 0 for none */
+    struct watch_rules watch;
     size_t input_count;
     size_t *inputs;      /* [input_count] which of the fleet's sensors the model reads */
     size_t state_floats; /* 0 without a model */
@@ -20,7 +21,7 @@ struct pipeline {
 };
 
 /* Fails, with the difference, if the model does not fit the fleet. */
-struct pipeline *pipeline_new(const struct schema *fleet, const struct model *model,
+struct pipeline *pipeline_new(const struct settings *fleet, const struct model *model,
                               uint32_t version, GError **error);
 
 struct pipeline *pipeline_ref(const struct pipeline *pipeline);
@@ -28,6 +29,11 @@ void pipeline_unref(struct pipeline *pipeline);
 
 typedef struct pipeline pipeline_auto;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pipeline_auto, pipeline_unref)
+
+static inline gboolean pipeline_gives_rul(const struct pipeline *pipeline)
+{
+    return pipeline->model != NULL;
+}
 
 /* Picks the model's inputs out of a step's values. inputs: [input_count]. */
 static inline void pipeline_gather(const struct pipeline *pipeline, const float *values,

@@ -43,7 +43,7 @@ struct group {
     struct line *line;
     struct pipeline *pipeline;
     size_t count;
-    struct outcome {
+    struct replayed {
         uint32_t asset;
         struct track *track;
         uint64_t revision;
@@ -125,7 +125,7 @@ static void give_up(struct site *site, struct asset *asset, const GError *error)
     release_waiters(asset, UINT64_MAX, error);
 }
 
-static void install(struct site *site, struct asset *asset, struct outcome *outcome)
+static void install(struct site *site, struct asset *asset, struct replayed *outcome)
 {
     asset->replaying = false;
     if (--asset->fleet->rebuilding == 0)
@@ -153,7 +153,7 @@ static void group_done(void *data, G_GNUC_UNUSED const GError *error)
     struct group *group = data;
     struct site *site = group->site;
     for (size_t i = 0; i < group->count; i++) {
-        struct outcome *outcome = &group->outcomes[i];
+        struct replayed *outcome = &group->outcomes[i];
         struct asset *asset = site_asset(site, outcome->asset);
         if (asset)
             install(site, asset, outcome);
@@ -176,7 +176,7 @@ static gboolean replay_group(struct store_reader *reader, void *data, G_GNUC_UNU
                                       .wave = wave,
                                       .abort = &group->site->stopping};
     for (size_t i = 0; i < group->count; i++) {
-        struct outcome *outcome = &group->outcomes[i];
+        struct replayed *outcome = &group->outcomes[i];
         outcome->track =
             replay_asset(&replayer, outcome->asset, &outcome->revision, &outcome->error);
     }

@@ -41,6 +41,9 @@ gboolean report_asset(const struct asset *asset, int64_t now_us, struct report *
     const struct track *track = asset->track;
     *report = (struct report){
         .asset = asset->name, .pipeline = asset->fleet->pipeline, .status = STATUS_REBUILDING};
+    for (size_t kind = 0; kind < G_N_ELEMENTS(asset->alarms) && !report->alarm.id; kind++)
+        if (asset->alarms[kind])
+            report->alarm = alarm_summarise(asset->alarms[kind]);
     if (!track)
         return TRUE;
     if (!stepper_started(track->stepper))
@@ -51,9 +54,7 @@ gboolean report_asset(const struct asset *asset, int64_t now_us, struct report *
     report->outlook.predicted &= track->now.phase == LIFE_RUNNING;
     if (track->now.faults)
         report->health = wave_view(live_wave(track->pipeline), track)->health;
-    report->newest_us = track->pipeline->schema->rules.clock == CLOCK_TIME
-                            ? stepper_newest(track->stepper).clock
-                            : asset->heard_us;
+    report->newest_us = asset_newest_us(asset);
     report->jumps = track_jumps(track);
     report->status = status_of(report, asset->fleet, now_us);
     return TRUE;
@@ -67,7 +68,7 @@ double report_failure_probability(const struct report *report, double horizon)
                                      horizon / schema_units_per_step(report->pipeline->schema));
 }
 
-static json_t *faults_to_json(const struct report *report)
+json_t *report_faults_to_json(const struct report *report)
 {
     static const char *const names[] = {
         [SENSOR_MISSING] = "missing", [SENSOR_STUCK] = "stuck", [SENSOR_IMPOSSIBLE] = "impossible"};
@@ -122,7 +123,8 @@ json_t *report_to_json(const struct report *report, double horizon)
     if (schema->rules.clock == CLOCK_CYCLE)
         put(object, "run", known ? json_integer(outlook->at.run) : NULL);
     put(object, "updated", known ? clock_to_json(CLOCK_TIME, report->newest_us) : NULL);
-    put(object, "faults", faults_to_json(report));
+    put(object, "faults", report_faults_to_json(report));
+    put(object, "alarm", alarm_summary_to_json(report->alarm));
     if (report->jumps)
         put(object, "set_aside", json_integer(report->jumps));
     return object;

@@ -26,7 +26,8 @@ struct report {
     struct outlook outlook; /* `predicted` only if the prediction is of a life that goes on */
     const uint8_t *health;  /* [sensors] enum sensor_health; NULL if the outlook has no faults */
     int64_t newest_us;      /* when its newest reading was taken or, on a cycle clock, arrived */
-    uint32_t jumps;         /* readings set aside as jumps */
+    struct alarm_summary alarm; /* the gravest */
+    uint32_t jumps;             /* readings set aside as jumps */
 };
 
 /* On the loop. False for an asset that has no reading yet. The report borrows from live state, and
@@ -35,6 +36,9 @@ gboolean report_asset(const struct asset *asset, int64_t now_us, struct report *
 
 /* The probability of failing within a horizon in cycles or hours; NaN if unknown. */
 double report_failure_probability(const struct report *report, double horizon);
+
+/* A new array of the sensors that have no value, and why. */
+json_t *report_faults_to_json(const struct report *report);
 
 /* A new object. `horizon` is NaN for none. */
 json_t *report_to_json(const struct report *report, double horizon);

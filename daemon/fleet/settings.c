@@ -1,13 +1,15 @@
 #include "daemon/fleet/settings.h"
 
 #include "daemon/error.h"
+#include "daemon/limits.h"
 
-#define CYCLE_STALE_SECONDS 86400
+#define DAY_SECONDS 86400
+#define CYCLE_STALE_SECONDS DAY_SECONDS
 #define LEAST_STALE_SECONDS 60 /* collectors send in batches, some seconds apart */
-#define FUTURE_SECONDS 3600
 #define LONGEST_SECONDS 1e10
 
-static const char *const own_keys[] = {"stale_seconds", "future_seconds", NULL};
+static const char *const own_keys[] = {"stale_seconds", "future_seconds", "alarms",
+                                       "retraining",    "retention",      NULL};
 
 static gboolean read_seconds(const json_t *stated, const char *key, int64_t *span_us,
                              GError **error)
@@ -17,6 +19,49 @@ static gboolean read_seconds(const json_t *stated, const char *key, int64_t *spa
         return FALSE;
     *span_us = llround(seconds * MICROSECONDS_PER_SECOND);
     return TRUE;
+}
+
+static gboolean read_days(const json_t *stated, const char *key, int64_t *span_us, GError **error)
+{
+    double days = 0;
+    if (!json_read_number(stated, key, 1e-6, LONGEST_SECONDS / DAY_SECONDS, &days, error))
+        return FALSE;
+    *span_us = llround(days * DAY_SECONDS * MICROSECONDS_PER_SECOND);
+    return TRUE;
+}
+
+static gboolean read_retraining(const json_t *stated, struct retraining *retraining, GError **error)
+{
+    static const char *const keys[] = {"every_days", "after_failures", "promote", NULL};
+    double failures = 0;
+    if (!stated)
+        return TRUE;
+    if (!json_check_keys(stated, keys, "\"retraining\"", error) ||
+        !read_days(stated, "every_days", &retraining->every_us, error) ||
+        !json_read_number(stated, "after_failures", 1, 1e9, &failures, error))
+        return FALSE;
+    retraining->after_failures = (size_t)failures;
+    const json_t *promote = json_stated(stated, "promote");
+    retraining->promotes = g_strcmp0(json_string_value(promote), "if_better") == 0;
+    return !promote || retraining->promotes ||
+           g_strcmp0(json_string_value(promote), "manual") == 0 ||
+           fail(error, RULD_ERROR_INVALID, "\"promote\" must be \"manual\" or \"if_better\"");
+}
+
+static gboolean read_retention(const json_t *stated, struct retention *retention, GError **error)
+{
+    static const char *const keys[] = {"lives_days", "predictions_days", "failures", NULL};
+    if (!stated)
+        return TRUE;
+    if (!json_check_keys(stated, keys, "\"retention\"", error) ||
+        !read_days(stated, "lives_days", &retention->lives_us, error) ||
+        !read_days(stated, "predictions_days", &retention->predictions_us, error))
+        return FALSE;
+    const json_t *failures = json_stated(stated, "failures");
+    retention->failures = g_strcmp0(json_string_value(failures), "delete") == 0;
+    return !failures || retention->failures ||
+           g_strcmp0(json_string_value(failures), "keep") == 0 ||
+           fail(error, RULD_ERROR_INVALID, "\"failures\" must be \"keep\" or \"delete\"");
 }
 
 static gboolean check_keys(const json_t *stated, GError **error)
@@ -38,9 +83,13 @@ struct settings *settings_from_json(const json_t *stated, GError **error)
         rules->clock == CLOCK_CYCLE
             ? CYCLE_STALE_SECONDS * MICROSECONDS_PER_SECOND
             : MAX(rules->hold + 2 * rules->step, LEAST_STALE_SECONDS * MICROSECONDS_PER_SECOND);
-    settings->future_us = FUTURE_SECONDS * MICROSECONDS_PER_SECOND;
+    settings->future_us = LIMIT_FUTURE_SECONDS * MICROSECONDS_PER_SECOND;
     if (!read_seconds(stated, "stale_seconds", &settings->stale_us, error) ||
-        !read_seconds(stated, "future_seconds", &settings->future_us, error))
+        !read_seconds(stated, "future_seconds", &settings->future_us, error) ||
+        !watch_rules_from_json(json_stated(stated, "alarms"), settings->schema, &settings->watch,
+                               error) ||
+        !read_retraining(json_stated(stated, "retraining"), &settings->retraining, error) ||
+        !read_retention(json_stated(stated, "retention"), &settings->retention, error))
         return NULL;
 
     settings->json = json_deep_copy(settings->schema->json);

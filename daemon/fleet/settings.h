@@ -2,13 +2,23 @@
  * reference counted, so any thread may use them. */
 #pragma once
 
-#include "daemon/formats/schema.h"
+#include "daemon/fleet/watch.h"
 
 struct settings {
     struct schema *schema;
     int64_t stale_us;  /* silence after which an asset is stale */
     int64_t future_us; /* how far ahead of this machine's clock a reading may be dated */
-    json_t *json;      /* as stated; share it only through json_deep_copy */
+    struct watch_rules watch;
+    struct retraining {
+        int64_t every_us;      /* 0 for never */
+        size_t after_failures; /* 0 for never */
+        gboolean promotes;     /* a new model that is better is activated */
+    } retraining;
+    struct retention {
+        int64_t lives_us, predictions_us; /* 0 keeps them for ever */
+        gboolean failures;                /* lives that ended in one go too */
+    } retention;
+    json_t *json; /* as stated; share it only through json_deep_copy */
 };
 
 struct settings *settings_from_json(const json_t *stated, GError **error);

@@ -1,11 +1,17 @@
 #include "daemon/fleet/site.h"
 
+#include "daemon/fleet/alarm_book.h"
+#include "daemon/fleet/alarms.h"
 #include "daemon/fleet/live.h"
 #include "daemon/fleet/rebuild.h"
+#include "daemon/fleet/retention.h"
+#include "daemon/jobs/trainings.h"
 #include "daemon/store/catalog.h"
 
 #define READER_THREADS 3
-#define REPLAY_NICENESS 10
+#define BACKGROUND_NICENESS 10
+#define TICK_MS 500
+#define TICK_ASSETS_PER_MS 10 /* a tick visits every asset, so a large site has fewer */
 
 static void free_asset(void *data)
 {
@@ -57,6 +63,29 @@ struct asset *fleet_asset(const struct fleet *fleet, const char *name, GError **
                        fleet->name, name);
 }
 
+int64_t asset_newest_us(const struct asset *asset)
+{
+    const struct track *track = asset->track;
+    return track->pipeline->schema->rules.clock == CLOCK_TIME ? stepper_newest(track->stepper).clock
+                                                              : asset->heard_us;
+}
+
+void site_announce(const struct site *site, const char *type, uint32_t fleet, const json_t *event)
+{
+    for (guint i = 0; i < site->audiences->len; i++) {
+        const struct audience *audience = site->audiences->pdata[i];
+        audience->hear(audience->data, type, fleet, event);
+    }
+}
+
+void site_announce_asset(const struct site *site, uint32_t fleet, uint32_t asset)
+{
+    for (guint i = 0; i < site->audiences->len; i++) {
+        const struct audience *audience = site->audiences->pdata[i];
+        audience->hear_asset(audience->data, fleet, asset);
+    }
+}
+
 GHashTable *site_catalog(struct site *site)
 {
     uv_mutex_lock(&site->catalog_mutex);
@@ -96,6 +125,7 @@ struct fleet *site_put_fleet(struct site *site, uint32_t id, const char *name,
     g_autoptr(pipeline_auto) old_pipeline = fleet->pipeline;
     fleet->settings = settings_ref(settings);
     fleet->pipeline = pipeline_ref(pipeline);
+    fleet->prune_ms = 0;
     publish_catalog(site);
     if (old_pipeline && old_pipeline->fingerprint != pipeline->fingerprint)
         rebuild_fleet(site, fleet);
@@ -107,6 +137,8 @@ void site_remove_fleet(struct site *site, struct fleet *fleet)
     g_autoptr(GList) assets = g_hash_table_get_values(fleet->assets);
     for (const GList *link = assets; link; link = link->next)
         site_remove_asset(site, link->data);
+    alarm_book_clear(site->alarms, fleet->feed_alarm, "deleted");
+    trainings_cancel_fleet(site->trainings, fleet->id);
     g_hash_table_remove(site->fleets_by_id, GUINT_TO_POINTER(fleet->id));
     g_hash_table_remove(site->fleets, fleet->name);
     publish_catalog(site);
@@ -128,6 +160,7 @@ struct asset *site_add_asset(struct site *site, struct fleet *fleet, uint32_t id
 
 void site_remove_asset(struct site *site, struct asset *asset)
 {
+    alarms_forget_asset(site, asset);
     g_hash_table_remove(asset->fleet->assets, asset->name);
     site->assets->pdata[asset->id] = NULL;
     rebuild_forget(asset);
@@ -152,7 +185,7 @@ static gboolean load_fleet(const struct fleet_row *row, void *context, GError **
     }
     g_autoptr(pipeline_auto) pipeline =
         settings && (model || !row->active_model)
-            ? pipeline_new(settings->schema, model, row->active_model, error)
+            ? pipeline_new(settings, model, row->active_model, error)
             : NULL;
     if (!pipeline) {
         g_prefix_error(error, "cannot load the fleet \"%s\": ", row->name);
@@ -175,12 +208,26 @@ static void load_asset(const struct asset_row *row, void *context)
 static gboolean load(struct site *site, GError **error)
 {
     struct loading loading = {.site = site, .reader = store_reader_open(site->store, error)};
-    const gboolean loaded =
+    gboolean loaded =
         loading.reader && store_list_fleets(loading.reader, load_fleet, &loading, error);
-    if (loaded)
+    if (loaded) {
         store_list_assets(loading.reader, load_asset, site);
+        alarm_book_load(site->alarms, loading.reader);
+        loaded = store_reader_check(loading.reader, error);
+    }
     store_reader_close(loading.reader);
     return loaded;
+}
+
+static void tick(uv_timer_t *timer)
+{
+    struct site *site = timer->data;
+    if (!site->stopping) {
+        alarms_tick(site);
+        retention_tick(site);
+        trainings_tick(site->trainings);
+    }
+    uv_timer_start(timer, tick, TICK_MS + site->assets->len / TICK_ASSETS_PER_MS, 0);
 }
 
 struct site *site_open(uv_loop_t *loop, const char *directory, int64_t min_free_bytes,
@@ -193,6 +240,7 @@ struct site *site_open(uv_loop_t *loop, const char *directory, int64_t min_free_
         .fleets = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_fleet),
         .fleets_by_id = g_hash_table_new(NULL, NULL),
         .assets = g_ptr_array_new_with_free_func(free_asset),
+        .audiences = g_ptr_array_new(),
         .no_events = g_array_new(FALSE, FALSE, sizeof(struct event)),
     };
     uv_mutex_init(&site->catalog_mutex);
@@ -200,12 +248,18 @@ struct site *site_open(uv_loop_t *loop, const char *directory, int64_t min_free_
     site->store = store_open(directory, min_free_bytes, site->mailbox, error);
     site->live = live_new(site);
     site->rebuild = rebuild_new(site);
+    site->alarms = alarm_book_new(site);
+    uv_timer_init(loop, &site->tick);
+    site->tick.data = site;
+    uv_timer_start(&site->tick, tick, TICK_MS, 0);
     if (site->store &&
         (site->readers =
              pool_new(site->store, site->mailbox, "reader", READER_THREADS, 0, error)) &&
         (site->replays =
-             pool_new(site->store, site->mailbox, "replay", 1, REPLAY_NICENESS, error)) &&
-        load(site, error))
+             pool_new(site->store, site->mailbox, "replay", 1, BACKGROUND_NICENESS, error)) &&
+        (site->analysts =
+             pool_new(site->store, site->mailbox, "analyst", 1, BACKGROUND_NICENESS, error)) &&
+        (site->trainings = trainings_new(site, error)) && load(site, error))
         return site;
     site_close(site);
     return NULL;
@@ -214,7 +268,8 @@ struct site *site_open(uv_loop_t *loop, const char *directory, int64_t min_free_
 static gboolean is_busy(const struct site *site)
 {
     return !pool_idle(site->readers) || !pool_idle(site->replays) || !live_idle(site->live) ||
-           !rebuild_idle(site->rebuild) || site->fleet_changes.length;
+           !rebuild_idle(site->rebuild) || site->fleet_changes.length ||
+           !pool_idle(site->analysts) || !trainings_idle(site->trainings) || site->alarms->unsaved;
 }
 
 void site_close(struct site *site)
@@ -222,6 +277,9 @@ void site_close(struct site *site)
     site->stopping = true;
     while (is_busy(site))
         uv_run(site->loop, UV_RUN_ONCE);
+    uv_close((uv_handle_t *)&site->tick, NULL);
+    trainings_free(site->trainings);
+    pool_free(site->analysts);
     pool_free(site->readers);
     pool_free(site->replays);
     rebuild_close(site->rebuild);
@@ -231,6 +289,8 @@ void site_close(struct site *site)
     uv_run(site->loop, UV_RUN_NOWAIT);
 
     g_queue_clear_full(&site->rejections, (GDestroyNotify)json_delete);
+    alarm_book_free(site->alarms);
+    g_ptr_array_unref(site->audiences);
     g_ptr_array_unref(site->assets);
     g_hash_table_unref(site->fleets_by_id);
     g_hash_table_unref(site->fleets);

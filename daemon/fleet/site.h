@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "daemon/fleet/settings.h"
+#include "daemon/fleet/alarm.h"
 #include "daemon/fleet/track.h"
 #include "daemon/jobs/pool.h"
 
@@ -17,6 +17,10 @@ struct fleet {
     GHashTable *assets; /* by name */
     size_t rebuilding;  /* assets that wait for a replay, or are in one */
     gboolean starting;  /* some have had no replay since the daemon started */
+    struct alarm *feed_alarm;
+    int64_t feed_dead_us; /* when the feed was last seen to be dead */
+    gboolean pruning;
+    uint64_t prune_ms; /* when retention is next applied */
     struct fleet_counts {
         uint64_t stored, duplicates, set_aside, rejected; /* readings, since the start */
     } counts;
@@ -34,6 +38,11 @@ struct asset {
     uint64_t needed;    /* the track is wrong until a replay covers this one */
     uint64_t rewritten; /* the last to change its history other than by adding readings */
 
+    struct alarm *alarms[ALARM_FEED]; /* the active one of each kind that an asset can have */
+    int64_t put_off_us; /* since when backfill has kept them from being judged; or 0 */
+    int64_t fed_clock;  /* of the last reading that came its way */
+    bool backfilled;    /* the last write brought it readings of several clock values */
+
     uint8_t queued; /* enum rebuild_priority */
     bool replaying;
     GByteArray *arrivals; /* readings that came during the replay */
@@ -41,13 +50,21 @@ struct asset {
     char name[];
 };
 
+/* Someone who follows what happens. Neither call may change the site. */
+struct audience {
+    void (*hear)(void *data, const char *type, uint32_t fleet, const json_t *event);
+    void (*hear_asset)(void *data, uint32_t fleet, uint32_t asset); /* its report has changed */
+    void *data;
+};
+
 struct site {
     uv_loop_t *loop;
     struct mailbox *mailbox;
     struct store *store;
-    struct pool *readers; /* for queries, parsing, and replays that someone waits for */
-    struct pool *replays; /* at low priority */
-    GHashTable *fleets;   /* by name */
+    struct pool *readers;  /* for queries, parsing, and replays that someone waits for */
+    struct pool *replays;  /* at low priority */
+    struct pool *analysts; /* at low priority, for questions about a whole fleet */
+    GHashTable *fleets;    /* by name */
     GHashTable *fleets_by_id;
     GPtrArray *assets; /* by id, with holes */
     GArray *no_events;
@@ -55,6 +72,10 @@ struct site {
 
     struct live *live;
     struct rebuild *rebuild;
+    struct alarm_book *alarms;
+    struct trainings *trainings;
+    uv_timer_t tick;
+    GPtrArray *audiences; /* struct audience, which their owners add and remove */
     GQueue fleet_changes; /* they take turns; the head is under way */
     GQueue rejections;    /* the latest, as JSON, newest first */
     uint64_t rejected;    /* lines and requests, since the start */
@@ -75,6 +96,12 @@ struct fleet *site_fleet(const struct site *site, const char *name, GError **err
 struct fleet *site_fleet_by_id(const struct site *site, uint32_t id);
 struct asset *site_asset(const struct site *site, uint32_t id);
 struct asset *fleet_asset(const struct fleet *fleet, const char *name, GError **error);
+
+/* When its newest reading was taken or, on a cycle clock, arrived. It must have a started track. */
+int64_t asset_newest_us(const struct asset *asset);
+
+void site_announce(const struct site *site, const char *type, uint32_t fleet, const json_t *event);
+void site_announce_asset(const struct site *site, uint32_t fleet, uint32_t asset);
 
 /* Any thread: a new reference to the fleets' schemas by name, as they are now. */
 GHashTable *site_catalog(struct site *site);

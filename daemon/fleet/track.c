@@ -102,6 +102,13 @@ void track_checkpoint(struct track *track, struct notes *notes, uint32_t asset, 
     track->unsaved = 0;
 }
 
+gboolean track_is_behind(const struct track *track, int64_t now_us)
+{
+    const struct step_rules *rules = &track->pipeline->schema->rules;
+    return rules->clock == CLOCK_TIME &&
+           now_us - track->now.at.clock > 2 * rules->step + BACKFILL_US;
+}
+
 void track_issue(struct track *track, struct notes *notes, uint32_t asset, uint32_t flags,
                  int64_t now_us)
 {
@@ -109,11 +116,9 @@ void track_issue(struct track *track, struct notes *notes, uint32_t asset, uint3
     const struct outlook *now = &track->now;
     if (!now->predicted || !now->running)
         return;
-    const struct schema *schema = track->pipeline->schema;
-    if (schema->rules.clock == CLOCK_TIME &&
-        now_us - now->at.clock > 2 * schema->rules.step + BACKFILL_US)
+    if (track_is_behind(track, now_us))
         flags |= ISSUED_BACKFILL;
-    const float units = (float)schema_units_per_step(schema);
+    const float units = (float)schema_units_per_step(track->pipeline->schema);
     notes_add_issued(notes, asset, now->at, flags,
                      &(struct issued){.rul = now->prediction.rul * units,
                                       .lower = now->prediction.lower * units,
@@ -188,12 +193,15 @@ static bool prepare(struct wave *wave, struct track *track, size_t row)
     pipeline_gather(pipeline, step->values, inputs);
     for (size_t i = 0; i < pipeline->input_count; i++)
         now->faults += isnan(inputs[i]) != 0;
+    if (!pipeline->model && step->running)
+        streaks_count(&now->streaks, &pipeline->watch, NULL, NULL, now->faults);
     if (!pipeline->model || !step->running)
         return false;
     now->predicted = true;
     wave->steps[row] =
         (struct model_step){.values = inputs,
                             .age = step->age,
+                            .elapsed = step->elapsed,
                             .before = step->first ? pipeline->fresh_state : track->before,
                             .after = track->after,
                             .prediction = &now->prediction};
@@ -216,6 +224,8 @@ void wave_flush(struct wave *wave)
     for (size_t i = 0; i < rows; i++) {
         struct outlook *now = &wave->tracks[i]->now;
         const struct outlook *closed = &wave->tracks[i]->memory.closed;
+        streaks_count(&now->streaks, &wave->pipeline->watch, wave->pipeline->model,
+                      &now->prediction, now->faults);
         const float change = now->prediction.rul - closed->prediction.rul;
         if (closed->predicted && isfinite(change))
             now->trend += (change - now->trend) / TREND_STEPS;

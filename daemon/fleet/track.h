@@ -15,7 +15,8 @@ struct outlook {
     float age;                    /* in steps; NaN if unknown */
     struct prediction prediction; /* while off, that of the last running step */
     float trend;                  /* how RUL has lately changed from one step to the next */
-    uint16_t faults;              /* the model's inputs that have no value */
+    struct streaks streaks;
+    uint16_t faults; /* the model's inputs that have no value */
     bool running;
     bool predicted; /* there is a model, and this life has run */
     uint8_t phase;  /* enum life_phase */
@@ -67,6 +68,9 @@ void track_close_step(struct track *track);
 
 void track_checkpoint(struct track *track, struct notes *notes, uint32_t asset, uint64_t revision,
                       gboolean lasting);
+
+/* Whether the computed step's time is long past. */
+gboolean track_is_behind(const struct track *track, int64_t now_us);
 
 /* Logs the open step's prediction, if it has one of its own. It is marked as backfill also if its
  * time is long past. */

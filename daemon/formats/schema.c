@@ -252,7 +252,7 @@ struct schema *schema_from_json(const json_t *settings, GError **error)
 {
     g_autoptr(schema_auto) schema = g_atomic_rc_box_new0(struct schema);
     schema->sensor_index = g_hash_table_new(caseless_hash, caseless_equal);
-    schema->tags = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    schema->tags = g_hash_table_new_full(caseless_hash, caseless_equal, NULL, g_free);
     schema->json = json_object();
     for (const char *const *key = schema_keys; *key; key++) {
         const json_t *value = json_stated(settings, *key);
@@ -296,6 +296,33 @@ struct schema *schema_for_model(const struct schema *fleet, const struct schema 
         json_object_del(merged, "off"); /* one rule replaces the other whole */
     json_object_update_recursive(merged, stated);
     return schema_from_json(merged, error);
+}
+
+struct schema *schema_select(const struct schema *schema, const json_t *names, GError **error)
+{
+    g_autofree bool *wanted = g_new0(bool, schema->rules.sensors);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        const ptrdiff_t sensor = name ? schema_find_sensor(schema, name) : -1;
+        if (sensor < 0)
+            return fail_null(error, RULD_ERROR_INVALID, "the fleet has no sensor \"%s\"",
+                             name ? name : "");
+        wanted[sensor] = true;
+    }
+    if (schema->rules.off.set)
+        wanted[schema->rules.off.sensor] = true;
+
+    g_autoptr(json_t) settings = json_deep_copy(schema->json);
+    json_t *kept = json_array();
+    for (size_t i = 0; i < schema->rules.sensors; i++) {
+        if (wanted[i])
+            json_array_append_new(kept, json_string(schema->sensors[i]));
+        for (size_t j = 0; !wanted[i] && j < G_N_ELEMENTS(sensor_settings); j++)
+            json_object_del(json_object_get(settings, sensor_settings[j].key), schema->sensors[i]);
+    }
+    json_object_set_new(settings, "sensors", kept);
+    json_object_del(settings, "tags");
+    return schema_from_json(settings, error);
 }
 
 gboolean schema_extends(const struct schema *schema, const struct schema *earlier)

@@ -37,6 +37,10 @@ struct schema *schema_from_json(const json_t *settings, GError **error);
 struct schema *schema_for_model(const struct schema *fleet, const struct schema *model,
                                 GError **error);
 
+/* The same rules for some of the sensors, given as an array of names, and for the one that the off
+ * rule reads. It has no tags. */
+struct schema *schema_select(const struct schema *schema, const json_t *names, GError **error);
+
 /* Whether readings laid out by `earlier` keep their meaning under `schema`: the same clock, and the
  * same sensors first. */
 gboolean schema_extends(const struct schema *schema, const struct schema *earlier);

@@ -1,9 +1,10 @@
-/* Who may ask what. The daemon serves this machine alone, and no web page may drive it. */
+/* Who may ask what. With a tokens file, a request needs a token whose role the route lists. Without
+ * one the daemon serves this machine alone. Either way, no web page of another origin may write. */
 #pragma once
 
-#include "daemon/http/listener.h"
 #include "daemon/http/routes.h"
+#include "daemon/tokens.h"
 
-gboolean access_check_listener(const struct listener *listener, GError **error);
-
-gboolean access_check(const struct request *request, const struct route *route, GError **error);
+/* `tokens` is NULL if none are configured. `caller` receives the token that was shown, if any. */
+gboolean access_check(const struct request *request, const struct route *route,
+                      const GArray *tokens, const struct token **caller, GError **error);

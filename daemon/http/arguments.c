@@ -3,6 +3,8 @@
 #include "daemon/formats/clock.h"
 #include "daemon/limits.h"
 
+#define OPTIONS_BYTES 65536
+
 struct fleet *argument_fleet(const struct request *request, GError **error)
 {
     return site_fleet(request_site(request), request_parameter(request, "fleet"), error);
@@ -12,6 +14,32 @@ struct asset *argument_asset(const struct request *request, GError **error)
 {
     const struct fleet *fleet = argument_fleet(request, error);
     return fleet ? fleet_asset(fleet, request_parameter(request, "asset"), error) : NULL;
+}
+
+gboolean argument_scope(const struct request *request, uint32_t *fleet_id, uint32_t *asset_id,
+                        GError **error)
+{
+    const char *fleet_name = request_query(request, "fleet");
+    const char *asset_name = request_query(request, "asset");
+    *fleet_id = *asset_id = 0;
+    if (!fleet_name)
+        return !asset_name ||
+               fail(error, RULD_ERROR_INVALID, "an asset needs its fleet; give that too");
+    const struct fleet *fleet = site_fleet(request_site(request), fleet_name, error);
+    const struct asset *asset = fleet && asset_name ? fleet_asset(fleet, asset_name, error) : NULL;
+    if (!fleet || (asset_name && !asset))
+        return FALSE;
+    *fleet_id = fleet->id;
+    *asset_id = asset ? asset->id : 0;
+    return TRUE;
+}
+
+gboolean argument_id(const struct request *request, const char *name, int64_t *id, GError **error)
+{
+    return g_ascii_string_to_signed(request_parameter(request, name), 10, 1, G_MAXINT32, id,
+                                    NULL) ||
+           fail(error, RULD_ERROR_NOT_FOUND, "the %s in the path must be a whole number from 1",
+                name);
 }
 
 gboolean argument_count(const struct request *request, const char *name, size_t least, size_t most,
@@ -113,8 +141,25 @@ json_t *argument_json(const struct request *request, GError **error)
                      : fail_null(error, RULD_ERROR_INVALID, "the body is empty; send JSON");
 }
 
+json_t *argument_options(const struct request *request, const char *const known[], GError **error)
+{
+    if (request_body(request)->len > OPTIONS_BYTES)
+        return fail_null(error, RULD_ERROR_TOO_LARGE, "this takes a body of %d bytes at most",
+                         OPTIONS_BYTES);
+    g_autoptr(json_t) body =
+        request_body(request)->len ? argument_json(request, error) : json_object();
+    const json_t *comment = json_stated(body, "comment");
+    if (comment && (!json_is_string(comment) || json_string_length(comment) > LIMIT_NOTE_BYTES))
+        return fail_null(error, RULD_ERROR_INVALID, "\"comment\" must be text of at most %d bytes",
+                         LIMIT_NOTE_BYTES);
+    return body && (!known || json_check_keys(body, known, "the body", error))
+               ? g_steal_pointer(&body)
+               : NULL;
+}
+
 struct inquiry {
     struct request *request;
+    struct pool *pool;
     question *ask;
     void *state;
     GString *answer;
@@ -144,9 +189,37 @@ static void inquired(void *data, const GError *error)
         reply_text(inquiry->request, 200, "application/json", inquiry->answer);
 }
 
-void answer_later(struct request *request, question *ask, void *state)
+static struct inquiry *inquiry_new(struct request *request, struct pool *pool, question *ask,
+                                   void *state)
 {
     struct inquiry *inquiry = g_new(struct inquiry, 1);
-    *inquiry = (struct inquiry){.request = request, .ask = ask, .state = state};
-    pool_submit(request_site(request)->readers, inquire, inquired, inquiry);
+    *inquiry = (struct inquiry){.request = request, .pool = pool, .ask = ask, .state = state};
+    return inquiry;
+}
+
+static void begin(void *data, G_GNUC_UNUSED const GError *error)
+{
+    struct inquiry *inquiry = data;
+    pool_submit(inquiry->pool, inquire, inquired, inquiry);
+}
+
+static void begin_after_writes(struct inquiry *inquiry)
+{
+    store_submit(request_site(inquiry->request)->store,
+                 &(struct store_write){.kind = WRITE_VITAL, .done = begin, .data = inquiry});
+}
+
+void answer_later(struct request *request, question *ask, void *state)
+{
+    begin(inquiry_new(request, request_site(request)->readers, ask, state), NULL);
+}
+
+void answer_after_writes(struct request *request, question *ask, void *state)
+{
+    begin_after_writes(inquiry_new(request, request_site(request)->readers, ask, state));
+}
+
+void answer_at_leisure(struct request *request, question *ask, void *state)
+{
+    begin_after_writes(inquiry_new(request, request_site(request)->analysts, ask, state));
 }

@@ -17,11 +17,13 @@ enum order {
     BY_UPDATED,
     BY_TREND,
     BY_PROBABILITY,
-    BY_STATUS
+    BY_STATUS,
+    BY_URGENCY
 };
 
 static const char *const order_names[] = {
-    "rul", "lower", "asset", "age", "updated", "trend", "failure_probability", "status", NULL};
+    "rul",    "lower",   "asset", "age", "updated", "trend", "failure_probability",
+    "status", "urgency", NULL};
 
 struct listing {
     struct request *request;
@@ -31,7 +33,7 @@ struct listing {
     char *search;      /* case-folded */
     double horizon, least_probability;
     size_t order, offset, limit;
-    gboolean descending, csv;
+    gboolean alarmed, descending, csv;
     GString *text;
 };
 
@@ -45,6 +47,18 @@ static void clear_listing(void *data)
     struct listing *listing = data;
     roster_free(listing->roster);
     g_free(listing->search);
+}
+
+/* Critical first, then warnings, then other alarms, and within each the least life. */
+static double urgency_of(const struct report *report)
+{
+    const struct alarm_summary *alarm = &report->alarm;
+    const struct prediction *prediction = &report->outlook.prediction;
+    const int gravity =
+        alarm->id && !alarm->shelved ? alarm->level + (alarm->kind == ALARM_RUL) : 0;
+    const double life =
+        report->outlook.predicted && !isnan(prediction->rul) ? prediction->rul : INFINITY;
+    return -gravity - 0.5 / (1 + life);
 }
 
 static double key_of(const struct listing *listing, const struct report *report)
@@ -63,6 +77,8 @@ static double key_of(const struct listing *listing, const struct report *report)
         return report->known ? (double)report->newest_us : NAN;
     case BY_PROBABILITY:
         return report_failure_probability(report, listing->horizon);
+    case BY_URGENCY:
+        return urgency_of(report);
     case BY_STATUS:
         return report->status;
     default:
@@ -86,6 +102,8 @@ static int compare_ranked(const void *a, const void *b, void *data)
 static gboolean is_wanted(const struct listing *listing, const struct report *report)
 {
     if (!(listing->statuses & (1u << report->status)))
+        return FALSE;
+    if (listing->alarmed && !report->alarm.id)
         return FALSE;
     if (listing->least_probability > 0 &&
         !(report_failure_probability(report, listing->horizon) >= listing->least_probability))
@@ -147,9 +165,11 @@ static gboolean rank(G_GNUC_UNUSED struct store_reader *reader, void *data,
     const GArray *reports = listing->roster->reports;
     g_autoptr(GArray) ranking = g_array_new(FALSE, FALSE, sizeof(struct ranked));
     size_t counts[STATUS_COUNT] = {0};
+    size_t alarms[LEVEL_COUNT] = {0};
     for (guint i = 0; i < reports->len; i++) {
         const struct report *report = &g_array_index(reports, struct report, i);
         counts[report->status]++;
+        alarms[report->alarm.shelved ? LEVEL_NONE : report->alarm.level]++;
         if (is_wanted(listing, report))
             g_array_append_vals(ranking, &(struct ranked){key_of(listing, report), report}, 1);
     }
@@ -165,7 +185,8 @@ static gboolean rank(G_GNUC_UNUSED struct store_reader *reader, void *data,
     for (size_t i = 0; i < STATUS_COUNT; i++)
         g_string_append_printf(text, "%s\"%s\":%zu", i ? "," : "", asset_status_names[i],
                                counts[i]);
-    g_string_append(text, "},\"assets\":[");
+    g_string_append_printf(text, "},\"alarms\":{\"warning\":%zu,\"critical\":%zu},\"assets\":[",
+                           alarms[LEVEL_WARNING], alarms[LEVEL_CRITICAL]);
     write_page(listing, ranking, text);
     g_string_append(text, "]}\n");
     return TRUE;
@@ -220,6 +241,7 @@ static gboolean read_listing(const struct request *request, struct listing *list
     listing->limit = listing->csv ? LIMIT_ASSETS : PAGE_ASSETS;
     listing->horizon = NAN;
     if (!read_statuses(request_query(request, "status"), &listing->statuses, error) ||
+        !argument_switch(request, "alarmed", &listing->alarmed, error) ||
         !argument_number(request, "horizon", 0, &listing->horizon, error) ||
         !argument_number(request, "min_probability", 0, &listing->least_probability, error) ||
         !argument_choice(request, "sort", order_names, &listing->order, error) ||

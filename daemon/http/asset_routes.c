@@ -117,12 +117,6 @@ static json_t *trace(struct store_reader *reader, void *data, G_GNUC_UNUSED GErr
     return g_steal_pointer(&state->answer);
 }
 
-static void trace_when_logged(void *data, G_GNUC_UNUSED const GError *error)
-{
-    struct asset_state *state = data;
-    answer_later(state->request, trace, state);
-}
-
 static gboolean read_history_query(const struct request *request, const struct report *report,
                                    struct history_query *query, GError **error)
 {
@@ -156,9 +150,7 @@ gboolean get_history(struct request *request, GError **error)
     struct asset_state *state = begin_inquiry(request, asset, &report, heading(&report));
     if (!read_history_query(request, &report, &state->query, error))
         return FALSE;
-    store_submit(
-        request_site(request)->store,
-        &(struct store_write){.kind = WRITE_VITAL, .done = trace_when_logged, .data = state});
+    answer_after_writes(request, trace, state);
     return TRUE;
 }
 

@@ -25,6 +25,9 @@ struct request {
     GError *error; /* found while it was arriving, when no reply can be given */
 
     const struct route *route;
+    char *caller;
+    enum role role;
+    struct audit *audit; /* NULL unless it is to be recorded */
     struct route_parameters parameters;
     GHashTable *query; /* NULL if there is none */
     GString *body;
@@ -53,5 +56,9 @@ void http_resume(struct request *request);
 
 /* Only from inside a callback of libmicrohttpd's for that request. */
 void http_suspend(struct request *request);
+
+/* Requests answered since the start, by the hundreds of their status. */
+#define STATUS_CLASSES 6
+const uint64_t *http_answers(const struct request *request);
 
 void request_free(struct request *request);

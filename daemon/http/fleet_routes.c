@@ -2,13 +2,6 @@
 #include "daemon/http/arguments.h"
 #include "daemon/http/handlers.h"
 
-gboolean get_health(struct request *request, G_GNUC_UNUSED GError **error)
-{
-    const gboolean full = store_health(request_site(request)->store).disk_full;
-    reply_json(request, full ? 503 : 200, json_pack("{s:s}", "status", full ? "disk_full" : "ok"));
-    return TRUE;
-}
-
 static json_t *fleet_to_json(const struct fleet *fleet)
 {
     const struct pipeline *pipeline = fleet->pipeline;
@@ -24,6 +17,8 @@ static json_t *fleet_to_json(const struct fleet *fleet)
                   (json_int_t)fleet->rebuilding, "readings", "stored", (json_int_t)counts->stored,
                   "duplicates", (json_int_t)counts->duplicates, "set_aside",
                   (json_int_t)counts->set_aside, "rejected", (json_int_t)counts->rejected));
+    json_object_set_new(object, "thresholds",
+                        watch_rules_to_json(&pipeline->watch, pipeline->schema));
     return object;
 }
 
@@ -69,7 +64,8 @@ static gboolean change_settings(struct request *request, gboolean merge, GError 
     if (!json_is_object(settings))
         return fail(error, RULD_ERROR_INVALID, "a fleet's settings must be a JSON object");
     /* What GET gives may be sent back, edited. */
-    static const char *const told[] = {"name", "unit", "model", "assets", "rebuilding", "readings"};
+    static const char *const told[] = {"name",       "unit",     "model",     "assets",
+                                       "rebuilding", "readings", "thresholds"};
     for (size_t i = 0; i < G_N_ELEMENTS(told); i++)
         json_object_del(settings, told[i]);
     const struct fleet_change change = {

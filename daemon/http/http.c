@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include "daemon/http/access.h"
+#include "daemon/http/audit.h"
+#include "daemon/http/entrance.h"
 #include "daemon/http/exchange.h"
-#include "daemon/http/listener.h"
 #include "daemon/limits.h"
 
 #define BODIES_BYTES ((size_t)256 << 20) /* held for all requests together */
@@ -21,7 +22,8 @@
 struct http {
     struct site *site;
     struct MHD_Daemon *daemon;
-    char *url;
+    struct entrance entrance;
+    uint64_t answers[STATUS_CLASSES];
     uint64_t request_timeout_ms;
     uv_poll_t poll;
     uv_timer_t timeout;
@@ -203,8 +205,12 @@ static struct request *begin_request(struct http *http, struct MHD_Connection *c
     request->route = route_find(method, path, &request->parameters, &allowed, &request->error);
     if (allowed)
         reply_header(request, MHD_HTTP_HEADER_ALLOW, allowed);
-    if (request->route && access_check(request, request->route, &request->error))
+    const struct token *token = NULL;
+    if (request->route &&
+        access_check(request, request->route, http->entrance.tokens, &token, &request->error))
         MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_query, request);
+    request->caller = token ? g_strdup(token->name) : NULL;
+    request->role = token ? token->role : ROLE_ADMIN;
     return request;
 }
 
@@ -224,6 +230,8 @@ static void handle(struct request *request)
 {
     peer_of(request->connection)->waiting_since_ms = 0;
     request->stage = REQUEST_HANDLED;
+    if (!request->error)
+        request->audit = audit_begin(request, request->route, &request->parameters);
     if (request->error || !request->route->handle(request, &request->error))
         reply_error(request, request->error);
 }
@@ -251,6 +259,7 @@ static enum MHD_Result advance(void *data, struct MHD_Connection *connection, co
     if (request->stage != REQUEST_REPLIED)
         return MHD_YES;
     request->stage = REQUEST_SENDING;
+    request->http->answers[request->status / 100]++;
     return MHD_queue_response(connection, request->status, request->response);
 }
 
@@ -291,41 +300,93 @@ static void watch(struct http *http)
     uv_timer_start(&http->tick, tick, 0, TICK_MS);
 }
 
-struct http *http_start(struct site *site, const struct config *config, GError **error)
+static void end_streams(const struct http *http)
 {
-    struct listener listener;
-    if (!listener_open(&listener, config->listen, error))
-        return NULL;
-    if (!access_check_listener(&listener, error)) {
-        close(listener.socket);
-        return NULL;
+    for (const GList *link = http->requests.head; link; link = link->next) {
+        const struct request *request = link->data;
+        if (request->stream.stopping)
+            request->stream.stopping(request->stream.data);
     }
-    struct http *http = g_new(struct http, 1);
-    *http = (struct http){.site = site,
-                          .request_timeout_ms = (uint64_t)config->request_timeout_seconds * 1000};
+}
+
+const char *http_library_version(void)
+{
+    return MHD_get_version();
+}
+
+gboolean http_check(const struct config *config, GError **error)
+{
+    struct entrance entrance;
+    const gboolean fine = entrance_prepare(&entrance, config, error);
+    entrance_clear(&entrance);
+    return fine;
+}
+
+static struct MHD_Daemon *start_library(struct http *http, const struct config *config, int socket)
+{
+    const struct entrance *entrance = &http->entrance;
+    const struct MHD_OptionItem secure[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, entrance->certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, entrance->key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END, 0, NULL},
+    };
     /* clang-format off */
-    http->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, advance, http,
-        MHD_OPTION_LISTEN_SOCKET, listener.socket,
+    return MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (entrance->key ? MHD_USE_TLS : 0),
+        0, NULL, NULL, advance, http,
+        MHD_OPTION_LISTEN_SOCKET, socket,
         MHD_OPTION_CONNECTION_LIMIT, connection_limit(config),
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)config->request_timeout_seconds,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, follow_connection, http,
         MHD_OPTION_NOTIFY_COMPLETED, end_request, http,
+        MHD_OPTION_ARRAY, entrance->key ? secure : &secure[G_N_ELEMENTS(secure) - 1],
         MHD_OPTION_END);
     /* clang-format on */
-    if (!http->daemon) {
-        g_free(http);
-        return fail_null(error, RULD_ERROR_FAILED, "libmicrohttpd would not start");
+}
+
+struct http *http_start(struct site *site, const struct config *config, GError **error)
+{
+    struct http *http = g_new(struct http, 1);
+    *http = (struct http){.site = site,
+                          .request_timeout_ms = (uint64_t)config->request_timeout_seconds * 1000};
+    const int socket = entrance_prepare(&http->entrance, config, error)
+                           ? entrance_open(&http->entrance, error)
+                           : -1;
+    if (socket >= 0 && (http->daemon = start_library(http, config, socket))) {
+        watch(http);
+        return http;
     }
-    http->url = g_strconcat("http://", listener.authority, NULL);
-    watch(http);
-    return http;
+    if (socket >= 0)
+        g_set_error(error, RULD_ERROR, RULD_ERROR_FAILED, "libmicrohttpd would not start");
+    entrance_clear(&http->entrance);
+    g_free(http);
+    return NULL;
+}
+
+gboolean http_reload(struct http *http, const struct config *config, GError **error)
+{
+    if (!config->tokens_file)
+        return !http->entrance.tokens ||
+               fail(error, RULD_ERROR_INVALID, "doing without tokens takes a restart");
+    GArray *tokens = tokens_load(config->tokens_file, error);
+    if (!tokens)
+        return FALSE;
+    g_clear_pointer(&http->entrance.tokens, g_array_unref);
+    http->entrance.tokens = tokens;
+    end_streams(http); /* their tokens may be gone; clients connect again by themselves */
+    return TRUE;
 }
 
 const char *http_url(const struct http *http)
 {
-    return http->url;
+    return http->entrance.url;
+}
+
+const uint64_t *http_answers(const struct request *request)
+{
+    return request->http->answers;
 }
 
 /* libmicrohttpd aborts if it is stopped while a connection is suspended. */
@@ -344,11 +405,7 @@ static void drain(struct http *http)
     const int listening = MHD_quiesce_daemon(http->daemon);
     if (listening >= 0)
         close(listening);
-    for (const GList *link = http->requests.head; link; link = link->next) {
-        const struct request *request = link->data;
-        if (request->stream.stopping)
-            request->stream.stopping(request->stream.data);
-    }
+    end_streams(http);
     const uint64_t deadline_ms = uv_now(loop) + STOP_GRACE_MS;
     while (http->requests.length && uv_now(loop) < deadline_ms)
         uv_run(loop, UV_RUN_ONCE);
@@ -369,6 +426,6 @@ void http_stop(struct http *http)
     uv_close((uv_handle_t *)&http->again, NULL);
     MHD_stop_daemon(http->daemon);
     uv_run(http->site->loop, UV_RUN_NOWAIT);
-    g_free(http->url);
+    entrance_clear(&http->entrance);
     g_free(http);
 }

@@ -60,10 +60,20 @@ static void reply_counts(const struct upload *upload, const struct fleet_counts 
 {
     const struct intake *intake = upload->intake;
     reply_json(upload->request, 200,
-               json_pack("{s:I, s:I, s:I, s:I, s:O*}", "stored", (json_int_t)counts->stored,
+               json_pack("{s:I, s:I, s:I, s:I, s:I, s:O*}", "stored", (json_int_t)counts->stored,
                          "duplicates", (json_int_t)counts->duplicates, "set_aside",
-                         (json_int_t)counts->set_aside, "ignored_fields",
-                         (json_int_t)intake->ignored, "report", intake->report));
+                         (json_int_t)counts->set_aside, "rejected", (json_int_t)intake->rejected,
+                         "ignored_fields", (json_int_t)intake->ignored, "report", intake->report));
+}
+
+/* With nothing to keep there is no batch to spare, and the sender should hear of it. */
+static void refuse_lines(const struct upload *upload)
+{
+    const struct rejection *first = upload->intake->rejections->pdata[0];
+    g_autoptr(GError) error =
+        g_error_new(RULD_ERROR, RULD_ERROR_INVALID, "no line could be used; line %u: %s",
+                    first->line, first->reason);
+    reply_error(upload->request, error);
 }
 
 static void stored(void *data, const struct fleet_counts *counts, const GError *error)
@@ -71,6 +81,8 @@ static void stored(void *data, const struct fleet_counts *counts, const GError *
     const struct upload *upload = data;
     if (error)
         reply_error(upload->request, error);
+    else if (upload->payload.lenient && !upload->intake->batches->len && counts->rejected)
+        refuse_lines(upload);
     else if (upload->payload.lenient)
         reply_json(upload->request, 204, NULL);
     else

@@ -1,5 +1,6 @@
 #include "daemon/http/exchange.h"
 
+#include "daemon/http/audit.h"
 #include "daemon/log.h"
 
 #define STREAM_BLOCK_BYTES ((size_t)64 << 10)
@@ -35,6 +36,16 @@ const char *request_header(const struct request *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
+const char *request_caller(const struct request *request)
+{
+    return request->caller;
+}
+
+enum role request_role(const struct request *request)
+{
+    return request->role;
+}
+
 void *request_state(struct request *request, size_t size, GDestroyNotify clear)
 {
     if (!request->state) {
@@ -49,6 +60,7 @@ void request_free(struct request *request)
     if (request->clear_state)
         request->clear_state(request->state);
     g_free(request->state);
+    g_free(request->caller);
     g_clear_error(&request->error);
     route_parameters_clear(&request->parameters);
     g_clear_pointer(&request->query, g_hash_table_unref);
@@ -80,6 +92,7 @@ static void reply(struct request *request, unsigned status, const char *type,
     for (guint i = 0; request->headers && i < request->headers->len; i += 2)
         MHD_add_response_header(response, request->headers->pdata[i],
                                 request->headers->pdata[i + 1]);
+    audit_end(g_steal_pointer(&request->audit), status);
     request->status = status;
     request->response = response;
     request->stage = REQUEST_REPLIED;
@@ -121,10 +134,19 @@ void reply_error(struct request *request, const GError *error)
 {
     const int status = error->domain == RULD_ERROR ? error->code : RULD_ERROR_FAILED;
     if (status == RULD_ERROR_FAILED)
-        log_error("%s", error->message);
+        log_error("a request failed: %s", error->message);
     if (status == RULD_ERROR_BUSY)
         reply_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     g_autofree char *detail = g_utf8_make_valid(error->message, -1);
+    if (status == RULD_ERROR_UNAUTHORIZED)
+        reply_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    /* Telegraf's influxdb output drops its batch on a refusal in JSON, and keeps it on any other.
+     */
+    if ((status == RULD_ERROR_UNAUTHORIZED || status == RULD_ERROR_FORBIDDEN) && request->route &&
+        g_str_equal(request->route->path, "/write")) {
+        reply_text(request, (unsigned)status, "text/plain; charset=utf-8", g_string_new(detail));
+        return;
+    }
     reply_text(request, (unsigned)status, "application/problem+json",
                json_line(json_pack("{s:s, s:s, s:i, s:s}", "type", "about:blank", "title",
                                    MHD_get_reason_phrase_for((unsigned)status), "status", status,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/fleet/site.h"
+#include "daemon/tokens.h"
 
 struct request;
 
@@ -23,6 +24,12 @@ const GString *request_body(const struct request *request);
 
 /* NULL if absent. */
 const char *request_header(const struct request *request, const char *name);
+
+/* The name of the token that was shown; NULL if none are configured. */
+const char *request_caller(const struct request *request);
+
+/* That token's role, or admin. */
+enum role request_role(const struct request *request);
 
 /* Zeroed memory that lasts as long as the request. `clear`, unless NULL, is called on it then. */
 void *request_state(struct request *request, size_t size, GDestroyNotify clear);

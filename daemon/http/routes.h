@@ -2,14 +2,18 @@
 #pragma once
 
 #include "daemon/http/request.h"
+#include "daemon/tokens.h"
 
-/* What a request does, and so who may make it. */
+/* The roles that may make a request. */
 enum route_access {
-    ACCESS_ANYONE,
-    ACCESS_READ,
-    ACCESS_INGEST,
-    ACCESS_OPERATE,
-    ACCESS_ADMIN,
+    ACCESS_ANYONE = 0,
+    ACCESS_ADMIN = ROLE_ADMIN,
+    ACCESS_OPERATE = ROLE_OPERATE | ROLE_ADMIN,
+    ACCESS_INGEST = ROLE_INGEST | ROLE_ADMIN,
+    ACCESS_READ = ROLE_READ | ACCESS_OPERATE,
+    ACCESS_ANY_TOKEN = ACCESS_READ | ACCESS_INGEST,
+    ACCESS_AS_INFLUXDB = 16, /* the token may come as its clients send it */
+    ACCESS_LINES = ACCESS_INGEST | ACCESS_AS_INFLUXDB,
 };
 
 struct route {

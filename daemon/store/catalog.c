@@ -64,6 +64,11 @@ uint32_t store_next_model(struct store_reader *reader, uint32_t fleet)
                                     "u", fleet);
 }
 
+int64_t store_newest_model_time(struct store_reader *reader, uint32_t fleet)
+{
+    return sql_number(reader->sql, "SELECT max(created) FROM models WHERE fleet = ?", "u", fleet);
+}
+
 size_t store_count_fleets(struct store_reader *reader)
 {
     return (size_t)sql_number(reader->sql, "SELECT count(*) FROM fleets", "");
@@ -173,7 +178,7 @@ json_t *store_list_models(struct store_reader *reader, uint32_t fleet)
     while (sql_next(reader->sql, rows)) {
         json_t *model = json_pack("{s:i, s:o}", "version", sqlite3_column_int(rows, 0), "created",
                                   clock_to_json(CLOCK_TIME, sqlite3_column_int64(rows, 1)));
-        json_object_update_missing_new(model, json_loads(sql_text(rows, 2), 0, NULL));
+        json_object_update_missing_new(model, sql_document(reader->sql, rows, 2));
         json_array_append_new(models, model);
     }
     return models;

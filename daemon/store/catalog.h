@@ -22,6 +22,9 @@ gboolean store_delete_fleet(struct store *store, uint32_t fleet, GError **error)
 /* The version that the fleet's next model will have. */
 uint32_t store_next_model(struct store_reader *reader, uint32_t fleet);
 
+/* When its newest model was added; 0 if it has none. */
+int64_t store_newest_model_time(struct store_reader *reader, uint32_t fleet);
+
 size_t store_count_fleets(struct store_reader *reader);
 
 void store_add_model(struct store *store, uint32_t fleet, uint32_t version, GBytes *file,

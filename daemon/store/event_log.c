@@ -86,9 +86,9 @@ static void add_event(struct ledger *ledger, struct stored_asset *asset,
         sql_run(ledger->sql,
                 "DELETE FROM events WHERE asset = ? AND run = ? AND clock = ? AND kind = 'age'",
                 "uui", asset->id, event->at.run, event->at.clock);
-    sql_run(ledger->sql, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", "ututuidt", fleet,
-            record->id, asset->id, event_kind_name(event->kind), event->at.run, event->at.clock,
-            age, record->note);
+    sql_run(ledger->sql, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "ututuidti",
+            fleet, record->id, asset->id, event_kind_name(event->kind), event->at.run,
+            event->at.clock, age, record->note, (int64_t)g_get_real_time());
     follow_event(ledger, asset, event, change);
     change->stored++;
 }
@@ -166,4 +166,11 @@ GPtrArray *store_list_events(struct store_reader *reader, uint32_t fleet,
         *total = (size_t)sqlite3_column_int64(rows, 7);
     }
     return records;
+}
+
+size_t store_count_failures(struct store_reader *reader, uint32_t fleet)
+{
+    return (size_t)sql_number(reader->sql,
+                              "SELECT count(*) FROM events WHERE fleet = ? AND kind = 'failure'",
+                              "u", fleet);
 }

@@ -24,3 +24,5 @@ struct event_filter {
 GPtrArray *store_list_events(struct store_reader *reader, uint32_t fleet,
                              const struct schema *schema, const struct event_filter *filter,
                              size_t *total);
+
+size_t store_count_failures(struct store_reader *reader, uint32_t fleet);

@@ -167,8 +167,7 @@ static void load_fleets(struct ledger *ledger)
 {
     g_autoptr(sql_rows) rows = sql_query(ledger->sql, "SELECT id, settings FROM fleets", "");
     while (sql_next(ledger->sql, rows)) {
-        const char *text = sql_text(rows, 1);
-        g_autoptr(json_t) settings = json_loads(text, 0, NULL);
+        g_autoptr(json_t) settings = sql_document(ledger->sql, rows, 1);
         g_autoptr(schema_auto) schema = schema_from_json(settings, NULL);
         if (schema)
             ledger_add_fleet(ledger, (uint32_t)sqlite3_column_int(rows, 0), schema);

@@ -5,31 +5,42 @@
 
 #define APPLICATION_ID 0x72756c64 /* "ruld" */
 
-gboolean migrate(struct sql *sql, GError **error)
+/* The script that takes a database from that version to the next; NULL for the latest. */
+static const char *script_from(int64_t version)
 {
-    g_autoptr(GPtrArray) scripts = g_ptr_array_new();
     for (const struct embedded_file *file = embedded_files; file->path; file++)
-        if (g_str_has_prefix(file->path, "migrations/"))
-            g_ptr_array_add(scripts, (void *)file->bytes);
+        if (g_str_has_prefix(file->path, "migrations/") && version-- == 0)
+            return file->bytes;
+    return NULL;
+}
 
+int migrate_version(struct sql *sql, GError **error)
+{
     const int64_t application = sql_number(sql, "PRAGMA application_id", "");
-    const int64_t version = sql_number(sql, "PRAGMA user_version", "");
+    const int version = (int)sql_number(sql, "PRAGMA user_version", "");
     const int64_t objects = sql_number(sql, "SELECT count(*) FROM sqlite_schema", "");
     if (!sql_check(sql, error))
-        return FALSE;
+        return -1;
     if (application != APPLICATION_ID && (application || objects))
-        return fail(error, RULD_ERROR_FAILED, "it is not a ruld database");
-    if (version > scripts->len)
-        return fail(error, RULD_ERROR_FAILED,
-                    "a newer ruld wrote it (schema %" G_GINT64_FORMAT
-                    ", and this one knows %u); upgrade ruld",
-                    version, scripts->len);
+        g_set_error(error, RULD_ERROR, RULD_ERROR_FAILED, "it is not a ruld database");
+    else if (version && !script_from(version - 1))
+        g_set_error(error, RULD_ERROR, RULD_ERROR_FAILED,
+                    "a newer ruld wrote it (schema %d); upgrade ruld", version);
+    else
+        return version;
+    return -1;
+}
 
-    for (guint i = (guint)version; i < scripts->len; i++) {
-        g_autofree char *script = g_strdup_printf(
-            "BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %u; COMMIT",
-            (const char *)scripts->pdata[i], APPLICATION_ID, i + 1);
-        sql_script(sql, script);
+gboolean migrate(struct sql *sql, GError **error)
+{
+    int version = migrate_version(sql, error);
+    if (version < 0)
+        return FALSE;
+    for (const char *script; (script = script_from(version)); version++) {
+        g_autofree char *step = g_strdup_printf(
+            "BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+            script, APPLICATION_ID, version + 1);
+        sql_script(sql, step);
     }
     return sql_check(sql, error);
 }

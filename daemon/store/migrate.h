@@ -3,5 +3,8 @@
 
 #include "daemon/store/sql.h"
 
-/* Refuses another program's database, and one that a newer ruld has migrated. */
+/* How many migrations it has had. Refuses, with -1, another program's database and one that a newer
+ * ruld has migrated. */
+int migrate_version(struct sql *sql, GError **error);
+
 gboolean migrate(struct sql *sql, GError **error);

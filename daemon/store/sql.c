@@ -146,6 +146,22 @@ const char *sql_text(sql_rows *rows, int column)
     return (const char *)sqlite3_column_text(rows, column);
 }
 
+json_t *sql_document(struct sql *sql, sql_rows *rows, int column)
+{
+    json_t *document = json_loads(sql_text(rows, column), 0, NULL);
+    if (!document)
+        sql_report_damage(sql, "a stored document");
+    return document;
+}
+
+json_t *sql_documents(struct sql *sql, sql_rows *rows)
+{
+    json_t *documents = json_array();
+    while (sql_next(sql, rows))
+        json_array_append_new(documents, sql_document(sql, rows, 0));
+    return documents;
+}
+
 int64_t sql_changes(struct sql *sql)
 {
     return sql->status == SQLITE_OK ? sqlite3_changes(sql->database) : 0;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 #include <sqlite3.h>
 #include <stdint.h>
 
@@ -33,6 +34,12 @@ int64_t sql_number(struct sql *sql, const char *text, const char *types, ...);
 void sql_script(struct sql *sql, const char *text);
 
 const char *sql_text(sql_rows *rows, int column);
+
+/* A column of JSON, parsed; NULL if it is damaged. */
+json_t *sql_document(struct sql *sql, sql_rows *rows, int column);
+
+/* The first column of every row, likewise, as a new array. */
+json_t *sql_documents(struct sql *sql, sql_rows *rows);
 
 /* How many rows the last statement changed. */
 int64_t sql_changes(struct sql *sql);

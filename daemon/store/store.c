@@ -1,20 +1,21 @@
 #include "daemon/store/store.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
+#include "daemon/store/directory.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/migrate.h"
 
 #define QUEUE_BYTES ((size_t)128 << 20)
 #define WRITE_BYTES 256               /* what a write holds beyond its own count */
 #define NOTES_BYTES ((size_t)4 << 20) /* this much is committed without waiting for a request */
+#define SURVEY_US 20000
 #define NOTE_DELAY_NS UINT64_C(1000000000)
 
 struct store {
@@ -26,6 +27,7 @@ struct store {
     struct ledger ledger;
     uv_thread_t thread;
     gboolean started;
+    int64_t surveyed_us;
 
     uv_mutex_t mutex; /* guards the rest */
     uv_cond_t wake;
@@ -42,6 +44,11 @@ struct pending {
     GError *error;
 };
 
+const char *store_library_version(void)
+{
+    return sqlite3_libversion();
+}
+
 struct ledger *store_ledger(struct store *store)
 {
     return &store->ledger;
@@ -50,7 +57,8 @@ struct ledger *store_ledger(struct store *store)
 static void complete(void *data)
 {
     struct pending *pending = data;
-    pending->write.done(pending->write.data, pending->error);
+    if (pending->write.done)
+        pending->write.done(pending->write.data, pending->error);
     g_clear_error(&pending->error);
     g_free(pending);
 }
@@ -93,18 +101,38 @@ struct store_health store_health(struct store *store)
     return health;
 }
 
-static gboolean is_disk_full(struct store *store)
+static int64_t file_bytes(const char *path, const char *suffix)
 {
+    g_autofree char *name = g_strconcat(path, suffix, NULL);
+    struct stat file;
+    return stat(name, &file) == 0 ? file.st_size : 0;
+}
+
+/* Returns whether it is too full for writes. */
+static gboolean survey_disk(struct store *store)
+{
+    const int64_t now_us = g_get_monotonic_time();
+    if (now_us - store->surveyed_us < SURVEY_US)
+        return store->health.disk_full;
+    store->surveyed_us = now_us;
     struct statvfs disk;
-    const gboolean full = statvfs(store->directory, &disk) == 0 &&
-                          (int64_t)(disk.f_bavail * disk.f_frsize) < store->min_free_bytes;
-    if (full != store->health.disk_full) {
-        if (full)
-            log_error("the disk of %s is nearly full; refusing writes until it has room",
-                      store->directory);
-        else
-            log_info("the disk has room again; taking writes");
-    }
+    const int64_t free_bytes = statvfs(store->directory, &disk) == 0
+                                   ? (int64_t)(disk.f_bavail * disk.f_frsize)
+                                   : INT64_MAX;
+    const int64_t database_bytes = file_bytes(store->path, "");
+    const int64_t log_bytes = file_bytes(store->path, "-wal");
+    const gboolean full = free_bytes < store->min_free_bytes;
+    if (full && !store->health.disk_full)
+        log_error("the disk of %s is nearly full; refusing writes until it has room",
+                  store->directory);
+    else if (!full && store->health.disk_full)
+        log_warning("the disk has room again; taking writes");
+    uv_mutex_lock(&store->mutex);
+    store->health.disk_full = full;
+    store->health.free_bytes = free_bytes;
+    store->health.database_bytes = database_bytes;
+    store->health.log_bytes = log_bytes;
+    uv_mutex_unlock(&store->mutex);
     return full;
 }
 
@@ -135,7 +163,7 @@ static void recover(struct ledger *ledger, const GQueue *group)
     const gboolean unknown = sql_status(ledger->sql) == SQLITE_IOERR;
     g_autoptr(GError) error = NULL;
     sql_check(ledger->sql, &error);
-    log_error("%s", error->message);
+    log_error("a commit failed: %s", error->message);
     if (!unknown)
         ledger_load(ledger);
     if (unknown || sql_status(ledger->sql) != SQLITE_OK) {
@@ -189,6 +217,7 @@ static void write_for_ever(void *data)
     struct store *store = data;
     pthread_setname_np(pthread_self(), "writer");
     gboolean sweeping = FALSE;
+    survey_disk(store);
     uv_mutex_lock(&store->mutex);
     while (!store->stopping || store->queue.length) {
         if (!store->urgent && !store->stopping && !sweeping)
@@ -198,31 +227,16 @@ static void write_for_ever(void *data)
         store->urgent = FALSE;
         uv_mutex_unlock(&store->mutex);
 
-        const gboolean disk_full = is_disk_full(store);
+        const gboolean disk_full = survey_disk(store);
         const gboolean committed = (group.length || sweeping) && commit(store, &group, disk_full);
         sweeping = committed && !disk_full && store->ledger.sweep_revision;
 
         uv_mutex_lock(&store->mutex);
-        store->health.disk_full = disk_full;
+        store->health.rounds++;
         store->health.commits += committed;
         hand_back(store, &group);
     }
     uv_mutex_unlock(&store->mutex);
-}
-
-/* A file of its own, because closing the database outside SQLite would drop SQLite's locks. */
-static gboolean lock_directory(struct store *store, GError **error)
-{
-    g_autofree char *path = g_build_filename(store->directory, "ruld.lock", NULL);
-    if (g_mkdir_with_parents(store->directory, 0700) != 0 ||
-        (store->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
-        return fail(error, RULD_ERROR_FAILED, "cannot use the data directory %s: %s",
-                    store->directory, g_strerror(errno));
-    if (flock(store->lock, LOCK_EX | LOCK_NB) != 0)
-        return fail(error, RULD_ERROR_CONFLICT,
-                    "another ruld is using the data directory %s; stop it, or choose another",
-                    store->directory);
-    return TRUE;
 }
 
 static gboolean open_database(struct store *store, GError **error)
@@ -254,15 +268,15 @@ struct store *store_open(const char *directory, int64_t min_free_bytes, struct m
 {
     struct store *store = g_new(struct store, 1);
     *store = (struct store){.directory = g_strdup(directory),
-                            .path = g_build_filename(directory, "ruld.db", NULL),
-                            .lock = -1,
+                            .path = directory_database(directory),
+                            .lock = directory_lock(directory, error),
                             .min_free_bytes = min_free_bytes,
                             .mailbox = mailbox};
     ledger_init(&store->ledger, NULL);
     uv_mutex_init(&store->mutex);
     uv_cond_init(&store->wake);
     uv_cond_init(&store->room);
-    if (lock_directory(store, error)) {
+    if (store->lock >= 0) {
         if (!open_database(store, error))
             g_prefix_error(error, "cannot use %s: ", store->path);
         else if (!(store->started = uv_thread_create(&store->thread, write_for_ever, store) == 0))

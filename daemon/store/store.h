@@ -15,6 +15,8 @@
 struct store;
 struct store_reader;
 
+const char *store_library_version(void);
+
 /* Creates the directory if need be, locks it, migrates and recovers, and starts the writer.
  * Writes are refused while the disk has less than `min_free_bytes` left. */
 struct store *store_open(const char *directory, int64_t min_free_bytes, struct mailbox *mailbox,
@@ -35,7 +37,7 @@ struct store_write {
      * database itself needs no check: it fails every write of the transaction. May be NULL, to
      * wait for those before it. */
     gboolean (*apply)(struct store *store, void *data, GError **error);
-    completion *done; /* on the loop, always, and never from inside store_submit */
+    completion *done; /* on the loop, and never from inside store_submit; may be NULL */
     void *data;
     size_t bytes; /* the memory that it holds while it waits */
 };
@@ -52,6 +54,8 @@ struct store_health {
     gboolean disk_full; /* writes are being refused for lack of space */
     size_t queued_bytes;
     uint64_t commits;
+    uint64_t rounds; /* groups of writes dealt with, committed or not */
+    int64_t database_bytes, log_bytes, free_bytes; /* as of the last second or so */
 };
 
 struct store_health store_health(struct store *store);
