@@ -6,4 +6,5 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["web/**", "tests/browser/**"], languageOptions: { globals: globals.browser } },
 ];

@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { checkAnswer } from "./openapi.mjs";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const binary = process.env.RULD ?? join(root, "build/ruld");
@@ -138,8 +139,10 @@ export class Daemon {
       headers: raw ? headers : { "content-type": "application/json", ...headers },
     });
     const text = await response.text();
-    const json = /json/.test(response.headers.get("content-type") ?? "") && text;
-    return { status: response.status, headers: response.headers, body: json ? JSON.parse(text) : text };
+    const json = /[/+]json/.test(response.headers.get("content-type") ?? "") && text;
+    const answer = { status: response.status, headers: response.headers, body: json ? JSON.parse(text) : text };
+    checkAnswer(method, path, answer);
+    return answer;
   }
 
   /** The body of a request that must succeed. */
