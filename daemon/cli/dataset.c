@@ -8,7 +8,7 @@
 #include "daemon/limits.h"
 
 /* The daemon, too, sets aside a reading dated this far ahead. */
-#define FUTURE_US (INT64_C(86400) * MICROSECONDS_PER_SECOND)
+#define FUTURE_US (INT64_C(3600) * MICROSECONDS_PER_SECOND)
 
 void dataset_options_add(GOptionContext *context, struct dataset_options *options,
                          gboolean training)
