@@ -100,10 +100,8 @@ static size_t count_known(const struct sheet *sheet, const struct cell_row *row)
 /* How much a row is like a header: by the names it is known to hold, and then by its width. */
 static size_t header_score(const struct sheet *sheet, const struct cell_row *row)
 {
-    if (count_cells(row, is_date))
-        return 0;
     const size_t known = count_known(sheet, row), filled = count_cells(row, NULL);
-    if (known < 2 && !is_wordy(row))
+    if ((known < 2 && !is_wordy(row)) || (known < filled && count_cells(row, is_date)))
         return 0;
     return (filled > 1 ? known : 0) * LIMIT_COLUMNS + filled;
 }
@@ -224,9 +222,9 @@ void sheet_free(struct sheet *sheet)
 static gboolean is_comment(const struct sheet *sheet, const struct cell_row *row)
 {
     static const char *const annotations[] = {"#group", "#datatype", "#default", NULL};
-    return *row->cells[0] == '#' &&
+    return *row->cells[0] == '#' && is_wordy(row) &&
            (g_strv_contains(annotations, row->cells[0]) || count_cells(row, NULL) == 1 ||
-            (row->count != sheet->width && is_wordy(row)));
+            row->count != sheet->width);
 }
 
 static gboolean repeats_header(const struct sheet *sheet, const struct cell_row *row)

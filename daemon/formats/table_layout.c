@@ -38,8 +38,9 @@ gboolean table_knows(const struct column *column, void *context)
         if (column_is_named(column, stated[i]))
             return TRUE;
     return is_expected(table, column->header) || is_expected(table, column->name) ||
-           column_is_usual(column,
-                           USUAL_ASSET USUAL_TIME USUAL_DATE USUAL_CYCLE USUAL_TAG USUAL_VALUE);
+           column_is_usual(
+               column,
+               USUAL_ASSET USUAL_TIME USUAL_DATE USUAL_CYCLE USUAL_RUN USUAL_TAG USUAL_VALUE);
 }
 
 static gboolean is_ignored(const struct table *table, const char *name)
