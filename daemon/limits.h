@@ -4,8 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LIMIT_BODY_BYTES ((size_t)64 << 20)   /* also after gunzip */
-#define LIMIT_JSON_BYTES ((size_t)16 << 20)   /* one JSON document */
+#define LIMIT_BODY_BYTES ((size_t)64 << 20) /* also after gunzip */
+#define LIMIT_JSON_BYTES ((size_t)16 << 20) /* one JSON document */
+#define LIMIT_JSON_VALUES 1000000
 #define LIMIT_BATCH_VALUES ((size_t)32 << 20) /* rows times the fleet's sensors, in one request */
 #define LIMIT_NAME_BYTES 200                  /* a fleet, asset, sensor or event id */
 #define LIMIT_NOTE_BYTES 4000

@@ -6,12 +6,25 @@
 #include "daemon/error.h"
 #include "daemon/limits.h"
 
+/* jansson needs far more memory for a small value than its text does, and most for a container. */
+static size_t weight_of(const char *bytes, size_t size)
+{
+    size_t weight = 0;
+    for (size_t i = 0; size > LIMIT_JSON_VALUES && i < size; i++)
+        weight += (bytes[i] == ',') + 4 * (bytes[i] == '{' || bytes[i] == '[');
+    return weight;
+}
+
 json_t *json_read(const char *bytes, size_t size, GError **error)
 {
     if (size > LIMIT_JSON_BYTES)
         return fail_null(error, RULD_ERROR_TOO_LARGE,
                          "a JSON document may be %zu MiB at most; send NDJSON or CSV, or split it",
                          LIMIT_JSON_BYTES >> 20);
+    if (weight_of(bytes, size) > LIMIT_JSON_VALUES)
+        return fail_null(error, RULD_ERROR_TOO_LARGE,
+                         "a JSON document may hold about %d values at most; split it",
+                         LIMIT_JSON_VALUES);
     const size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     json_error_t cause;
     json_t *value =

@@ -56,32 +56,56 @@ static void changed(void *request, const struct fleet_changed *changed, const GE
         reply_json(request, 204, NULL);
 }
 
-static gboolean change_settings(struct request *request, gboolean merge, GError **error)
+struct edit {
+    struct request *request;
+    struct fleet_change change;
+};
+
+static void clear_edit(void *edit)
 {
-    g_autoptr(json_t) settings = argument_json(request, error);
+    json_decref(((struct edit *)edit)->change.settings);
+}
+
+static gboolean parse(G_GNUC_UNUSED struct store_reader *reader, void *data, GError **error)
+{
+    struct edit *edit = data;
+    json_t *settings = edit->change.settings = argument_json(edit->request, error);
     if (!settings)
         return FALSE;
-    if (!json_is_object(settings))
-        return fail(error, RULD_ERROR_INVALID, "a fleet's settings must be a JSON object");
     /* What GET gives may be sent back, edited. */
     static const char *const told[] = {"name",       "unit",     "model",     "assets",
                                        "rebuilding", "readings", "thresholds"};
     for (size_t i = 0; i < G_N_ELEMENTS(told); i++)
         json_object_del(settings, told[i]);
-    const struct fleet_change change = {
-        .fleet = request_parameter(request, "fleet"), .settings = settings, .merge = merge};
-    admin_submit(request_site(request), &change, changed, request);
+    return json_is_object(settings) ||
+           fail(error, RULD_ERROR_INVALID, "a fleet's settings must be a JSON object");
+}
+
+static void parsed(void *data, const GError *error)
+{
+    struct edit *edit = data;
+    if (error)
+        reply_error(edit->request, error);
+    else
+        admin_submit(request_site(edit->request), &edit->change, changed, edit->request);
+}
+
+static gboolean change_settings(struct request *request, gboolean merge)
+{
+    struct edit *edit = request_state(request, sizeof *edit, clear_edit);
+    *edit = (struct edit){request, {.fleet = request_parameter(request, "fleet"), .merge = merge}};
+    pool_submit(request_site(request)->readers, parse, parsed, edit);
     return TRUE;
 }
 
-gboolean put_fleet(struct request *request, GError **error)
+gboolean put_fleet(struct request *request, G_GNUC_UNUSED GError **error)
 {
-    return change_settings(request, FALSE, error);
+    return change_settings(request, FALSE);
 }
 
-gboolean patch_fleet(struct request *request, GError **error)
+gboolean patch_fleet(struct request *request, G_GNUC_UNUSED GError **error)
 {
-    return change_settings(request, TRUE, error);
+    return change_settings(request, TRUE);
 }
 
 gboolean delete_fleet(struct request *request, GError **error)
