@@ -171,17 +171,20 @@ double metrics_add_life(struct metrics *metrics, const struct forecast_life *lif
     return add_rows(metrics, life);
 }
 
+/* A life's gain is between roots: among squares, one or two bad lives would drown the rest. */
 void contest_add(struct contest *contest, double own, double rival)
 {
-    tally_add(&contest->gain, rival - own);
-    tally_add(&contest->gain_squared, (rival - own) * (rival - own));
+    const double gain = sqrt(rival) - sqrt(own);
+    contest->lead += rival - own;
+    tally_add(&contest->gain, gain);
+    tally_add(&contest->gain_squared, gain * gain);
 }
 
-/* Better means a mean gain of more than two standard errors. */
+/* Better means a lower error in all, and a mean gain of more than two standard errors. */
 enum contest_verdict contest_verdict(const struct contest *contest)
 {
     const double gain = tally_mean(contest->gain);
-    if (!(gain > 0))
+    if (!(contest->lead > 0))
         return CONTEST_NOT_BETTER;
     if (contest->gain.count < CONTEST_LEAST_LIVES)
         return CONTEST_UNCLEAR;

@@ -92,6 +92,7 @@ static inline double metrics_lambda(size_t index)
 /* Whether one predictor beats another by more than the luck of which lives were drawn. Rows of one
  * life err together, so lives are what it counts. All zeros is a contest with no life yet. */
 struct contest {
+    double lead; /* the rival's squared errors less our own */
     struct tally gain, gain_squared;
 };
 
