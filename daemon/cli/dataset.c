@@ -7,9 +7,6 @@
 #include "daemon/formats/events.h"
 #include "daemon/limits.h"
 
-/* The daemon, too, sets aside a reading dated this far ahead. */
-#define FUTURE_US (INT64_C(3600) * MICROSECONDS_PER_SECOND)
-
 void dataset_options_add(GOptionContext *context, struct dataset_options *options,
                          gboolean training)
 {
@@ -19,6 +16,8 @@ void dataset_options_add(GOptionContext *context, struct dataset_options *option
         G_OPTION_ENTRY_NULL,
     };
     const GOptionEntry rules[] = {
+        {"none-failed", 0, 0, G_OPTION_ARG_NONE, &options->none_failed,
+         "There are no events yet: every asset still runs", NULL},
         {"off", 0, 0, G_OPTION_ARG_STRING, &options->off,
          "When an asset stands still and does not age, as in 'speed<10'", "RULE"},
         {"hold", 0, 0, G_OPTION_ARG_STRING, &options->hold,
@@ -40,19 +39,11 @@ void dataset_options_clear(struct dataset_options *options)
     g_free(options->hold);
 }
 
-/* NaN unless the whole text is a finite number. */
-static double number_in(const char *text)
-{
-    char *end;
-    const double number = g_ascii_strtod(text, &end);
-    return end > text && !*end && isfinite(number) ? number : NAN;
-}
-
 static gboolean set_off(json_t *settings, const char *rule, GError **error)
 {
     const char *sign = strpbrk(rule, "<>");
-    const double threshold = sign ? number_in(sign + 1) : NAN;
-    if (!sign || isnan(threshold))
+    const double threshold = sign ? option_number(sign + 1) : NAN;
+    if (!sign || !isfinite(threshold))
         return fail(error, RULD_ERROR_INVALID,
                     "--off must be a sensor, < or >, and a number, in quotes: --off 'speed<10'");
     g_autofree char *sensor = g_strndup(rule, (size_t)(sign - rule));
@@ -65,7 +56,7 @@ static gboolean set_off(json_t *settings, const char *rule, GError **error)
 static gboolean set_hold(json_t *settings, const struct step_rules *rules, const char *text,
                          GError **error)
 {
-    const double steps = number_in(text);
+    const double steps = option_number(text);
     if (!option_check_range("--hold", steps, 0, LIMIT_HOLD_STEPS, error))
         return FALSE;
     if (rules->clock == CLOCK_CYCLE)
@@ -125,8 +116,9 @@ static gboolean read_readings(struct loader *loader, const char *path, GError **
     g_autoptr(table_auto) table = table_open(path, &loader->options->table, dataset->schema, error);
     if (!table)
         return FALSE;
-    const int64_t latest =
-        dataset->schema->rules.clock == CLOCK_TIME ? g_get_real_time() + FUTURE_US : INT64_MAX;
+    const int64_t latest = dataset->schema->rules.clock == CLOCK_TIME
+                               ? g_get_real_time() + LIMIT_FUTURE_SECONDS * MICROSECONDS_PER_SECOND
+                               : INT64_MAX;
     GError *cause = NULL;
     for (const struct table_row *row; (row = table_next(table, &cause));) {
         if (row->at.clock > latest)
@@ -250,14 +242,20 @@ struct dataset *dataset_load(char *const paths[], const struct dataset_options *
 struct dataset *dataset_load_training(char *const paths[], const struct dataset_options *options,
                                       GError **error)
 {
+    const gboolean endings_given =
+        options->all_failed || table_options_name_events(&options->table);
+    if (endings_given && options->none_failed)
+        return fail_null(error, RULD_ERROR_INVALID,
+                         "--none-failed goes with neither events nor --all-failed");
     g_autoptr(schema_auto) schema = training_schema(paths, options, error);
     g_autoptr(dataset_auto) dataset = schema ? dataset_load(paths, options, schema, error) : NULL;
-    if (!dataset || options->all_failed || table_options_name_events(&options->table))
+    if (!dataset || endings_given || options->none_failed)
         return g_steal_pointer(&dataset);
     if (!dataset->cmapss)
-        return fail_null(error, RULD_ERROR_INVALID,
-                         "say how these lives ended: --events FILE with their failures and "
-                         "replacements, or --all-failed if every asset ran until it failed");
+        return fail_null(
+            error, RULD_ERROR_INVALID,
+            "say how these lives ended: --events FILE with their failures and "
+            "replacements, --all-failed if every asset ran until it failed, or --none-failed");
     if (!dataset_fail_cmapss_engines(dataset, paths))
         return fail_null(error, RULD_ERROR_INVALID,
                          "by its name this is a C-MAPSS test file, whose engines stop before they "

@@ -10,8 +10,9 @@
 struct dataset_options {
     struct table_options table;
     gboolean all_failed;
-    char *off;  /* for training: "SENSOR<NUMBER" or "SENSOR>NUMBER" */
-    char *hold; /* for training: in steps */
+    gboolean none_failed; /* for training: no events are needed */
+    char *off;            /* for training: "SENSOR<NUMBER" or "SENSOR>NUMBER" */
+    char *hold;           /* for training: in steps */
 };
 
 /* Adds the options to a command line; for `training`, also those that shape the schema. */
@@ -47,7 +48,7 @@ struct dataset {
 /* Both print on standard error what was passed over or set aside. `paths` ends with NULL. */
 
 /* Finds the schema in the files and the options. Fails unless it is known how the lives ended: from
- * events, from --all-failed, or because the files are C-MAPSS's training files. */
+ * events, from --all-failed or --none-failed, or because the files are C-MAPSS's training files. */
 struct dataset *dataset_load_training(char *const paths[], const struct dataset_options *options,
                                       GError **error);
 

@@ -99,8 +99,6 @@ static json_t *describe_regimes(const struct evaluation *evaluation,
 {
     const struct dataset *dataset = evaluation->dataset;
     const size_t regimes = model_regimes(evaluation->model);
-    if (regimes == 0)
-        return json_null();
     g_autofree size_t *rows = g_new0(size_t, regimes);
     g_autofree size_t *table = g_new0(size_t, regimes * MAX(conditions->count, 1));
     json_int_t used = 0;

@@ -170,8 +170,6 @@ static void append_counts(GString *text, const json_t *counts)
 
 static void append_regimes(GString *text, const json_t *regimes)
 {
-    if (!json_is_object(regimes))
-        return;
     g_string_append_printf(text, "\nRegimes: %.0f used of %.0f", number(regimes, "used"),
                            number(regimes, "count"));
     const json_t *conditions = json_object_get(regimes, "conditions"),

@@ -17,6 +17,8 @@ struct printer {
     gboolean last_only;
     double horizon; /* in cycles or hours */
     int decimals;
+    gboolean has_life_law;
+    struct model_workspace *workspace;
     GString *line;
     size_t rows, out_of_range;
 };
@@ -44,27 +46,64 @@ static void append_number(GString *line, double value, int decimals)
                                  scaled / scale, decimals, scaled % scale));
 }
 
-static void print_row(struct printer *printer, const char *asset, struct position at,
+/* Of each quantity that the model has an expected value for, these get a column. */
+static const char *const expectation_columns[] = {"expected", "residual"};
+
+/* Their names for the header, or else their values at a step. */
+static void append_expectations(const struct printer *printer, const float *values, gboolean names)
+{
+    g_autoptr(json_t) expectations = model_expect(printer->workspace, values);
+    for (size_t i = 0; i < json_array_size(expectations); i++) {
+        const json_t *expectation = json_array_get(expectations, i);
+        for (size_t j = 0; j < G_N_ELEMENTS(expectation_columns); j++) {
+            const json_t *figure = json_object_get(expectation, expectation_columns[j]);
+            g_string_append_c(printer->line, ',');
+            if (names) {
+                g_autofree char *name =
+                    g_strjoin("_", json_string_value(json_object_get(expectation, "name")),
+                              expectation_columns[j], NULL);
+                csv_append_text(printer->line, name);
+            } else if (json_is_number(figure)) {
+                csv_append_float(printer->line, (float)json_number_value(figure));
+            }
+        }
+    }
+}
+
+static void print_header(const struct printer *printer, const struct dataset *dataset)
+{
+    g_string_printf(printer->line, "asset,%s,rul,lower,upper,regime%s%s",
+                    schema_clock_field(dataset->schema),
+                    printer->horizon != NO_HORIZON ? ",failure_probability" : "",
+                    printer->has_life_law ? ",basis" : "");
+    append_expectations(printer, dataset->lives[0].values, TRUE);
+    puts(printer->line->str);
+}
+
+static void print_row(struct printer *printer, const struct life_origin *origin, size_t step,
                       const struct prediction *prediction)
 {
     const struct schema *schema = model_schema(printer->model);
     const double unit = schema_units_per_step(schema);
     GString *line = g_string_truncate(printer->line, 0);
     char text[CLOCK_TEXT_SIZE];
-    csv_append_text(line, asset);
+    csv_append_text(line, origin->asset);
     g_string_append_c(line, ',');
-    clock_to_text(schema->rules.clock, at.clock, text);
+    clock_to_text(schema->rules.clock, origin->recorded->at[step].clock, text);
     g_string_append(line, text);
     append_number(line, prediction->rul * unit, printer->decimals);
     append_number(line, prediction->lower * unit, printer->decimals);
     append_number(line, prediction->upper * unit, printer->decimals);
-    g_string_append_c(line, ',');
-    if (model_regimes(printer->model) > 0)
-        g_string_append_len(line, text, snprintf(text, sizeof text, "%u", prediction->regime));
+    g_string_append_len(line, text, snprintf(text, sizeof text, ",%u", prediction->regime));
     if (printer->horizon != NO_HORIZON)
         append_number(
             line, model_failure_probability(printer->model, prediction, printer->horizon / unit),
             4);
+    if (printer->has_life_law)
+        g_string_append_printf(line, ",%s",
+                               isnan(prediction->rul) ? "" : prediction_basis(prediction));
+    append_expectations(printer, origin->recorded->life.values + step * schema->rules.sensors,
+                        FALSE);
     puts(line->str);
     printer->rows++;
     printer->out_of_range += prediction->out_of_range;
@@ -72,8 +111,7 @@ static void print_row(struct printer *printer, const char *asset, struct positio
 
 static void print_predictions(struct printer *printer, const struct dataset *dataset)
 {
-    printf("asset,%s,rul,lower,upper,regime%s\n", schema_clock_field(dataset->schema),
-           printer->horizon != NO_HORIZON ? ",failure_probability" : "");
+    print_header(printer, dataset);
     g_autofree const struct life_origin **origins =
         g_new(const struct life_origin *, dataset->count);
     g_autofree struct life *lives = g_new(struct life, dataset->count);
@@ -89,8 +127,7 @@ static void print_predictions(struct printer *printer, const struct dataset *dat
     for (size_t i = 0; i < count; predictions += lives[i++].steps)
         for (size_t step = printer->last_only ? lives[i].steps - 1 : 0; step < lives[i].steps;
              step++)
-            print_row(printer, origins[i]->asset, origins[i]->recorded->at[step],
-                      &predictions[step]);
+            print_row(printer, origins[i], step, &predictions[step]);
     if (printer->out_of_range)
         g_printerr(
             "predictions not to be trusted, from readings unlike the training data: %zu of %zu\n",
@@ -122,7 +159,11 @@ static gboolean run(int argc, char **argv, GError **error)
     printer.model = model;
     printer.line = line;
     printer.decimals = decimals_for(schema_units_per_step(dataset->schema));
+    g_autoptr(json_t) description = model_describe(model);
+    printer.has_life_law = json_object_get(description, "life_law") != NULL;
+    printer.workspace = model_workspace_new(model);
     print_predictions(&printer, dataset);
+    model_workspace_free(printer.workspace);
     return TRUE;
 }
 

@@ -1,6 +1,6 @@
 #include "daemon/cli/truth.h"
 
-#include "daemon/error.h"
+#include "daemon/cli/option_range.h"
 #include "daemon/formats/clock.h"
 #include "daemon/formats/table.h"
 
@@ -29,9 +29,8 @@ static gboolean read_list(char *text, GHashTable *truths)
 {
     g_auto(GStrv) lines = g_strsplit(g_strstrip(text), "\n", -1);
     for (size_t i = 0; lines[i]; i++) {
-        char *end;
-        const double rul = g_ascii_strtod(g_strstrip(lines[i]), &end);
-        if (end == lines[i] || *end) {
+        const double rul = option_number(g_strstrip(lines[i]));
+        if (isnan(rul)) {
             g_hash_table_remove_all(truths);
             return FALSE;
         }

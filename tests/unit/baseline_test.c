@@ -1,14 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <math.h>
 
 #include "core/nn/random.h"
 #include "core/rul/baseline.h"
+#include "tests/unit/check.h"
 
 #define LIVES 3000
 #define SHAPE 3.0

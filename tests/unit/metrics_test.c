@@ -1,13 +1,7 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include <math.h>
 
 #include "core/rul/metrics.h"
+#include "tests/unit/check.h"
 
 #define assert_close(value, expected) assert_true(fabs((value) - (expected)) < 1e-9)
 

@@ -1,11 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "core/rul/simulator.h"
+#include "tests/unit/check.h"
 
 #define LIVES 400
 
