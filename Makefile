@@ -112,6 +112,9 @@ $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 format:
 	clang-format -i $(C_FILES)
 
+$(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libruld.a
+	$(LINK) -o $@ $^ $(LDLIBS)
+
 reproduce: $(BUILD)/ruld
 	RULD=$(abspath $<) node tests/bench/reproduce.mjs
 

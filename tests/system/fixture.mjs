@@ -19,10 +19,15 @@ export function simulated(clock = "cycle", seed = 1) {
     mkdirSync(cache, { recursive: true });
     const work = mkdtempSync(join(cache, "partial-"));
     const run = (...args) => ruld(args, { program: trainer, cwd: work });
-    run("simulate", ".", "--seed", String(seed), "--assets", "60", "--life", "100", ...(clock === "time" ? ["--step-seconds", "3600"] : []));
-    const train = ["train", "train.csv", "--events", "events.csv", "--cap", "60"];
-    run(...train, "--out", "a.model", "--epochs", "25", "--members", "2");
-    run(...train, "--out", "b.model", "--epochs", "4", "--members", "2", "--seed", "2");
+    const simulate = (folder, ...options) =>
+      run("simulate", folder, "--life", "100", ...options, ...(clock === "time" ? ["--step-seconds", "3600"] : []));
+    const train = (folder, ...options) =>
+      run("train", `${folder}/train.csv`, "--events", `${folder}/events.csv`, "--cap", "60", ...options);
+    simulate(".", "--seed", String(seed), "--assets", "60");
+    train(".", "--out", "a.model", "--epochs", "25");
+    // The weak model learns from a fleet whose sensors show no wear.
+    simulate("blind", "--seed", "99", "--drift", "none");
+    train("blind", "--out", "b.model", "--epochs", "2", "--members", "2");
     if (existsSync(home)) rmSync(work, { recursive: true });
     else renameSync(work, home);
   }

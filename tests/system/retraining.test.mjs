@@ -67,17 +67,18 @@ test("models are compared only on lives that neither trained on", async (t) => {
 
 test("new failures start a training, whose model is promoted if it is better", { skip: sanitized && "trains in full" }, async (t) => {
   const daemon = await withHistory(t);
-  await train(daemon, { epochs: 1, members: 2, cap: 60, sensors: fixture.sensors });
-  await daemon.post(`${F}/models/1/activate`);
-  await daemon.call("PATCH", F, { retraining: { after_failures: 2, promote: "if_better" } });
+  await deploy(daemon, "f", fixture.weakModel);
+  const failures = fixture.events.filter((event) => event.kind === "failure").length;
+  await daemon.call("PATCH", F, { retraining: { after_failures: failures + 2, promote: "if_better" } });
   const [a, b] = [...groupBy(running, "asset").values()].map((rows) => ({ asset: rows[0].asset, kind: "failure", cycle: rows.length + 30 }));
   await daemon.post(`${F}/events`, [a, b]);
-  const training = await until(daemon, 2, (state) => state.finished);
+  const training = await until(daemon, 1, (state) => state.finished);
   assert.deepEqual([training.trigger, training.verdict, training.activated], ["failures", "better", true], training.reason);
+  assert.equal(training.failures, failures + 2);
   assert.match((await daemon.get(`${F}/models`)).decisions[0].reason, /better than the active model/);
 
   await daemon.call("PATCH", F, { retraining: { every_days: 1e-5 } });
-  assert.equal((await until(daemon, 3, () => true)).trigger, "schedule");
+  assert.equal((await until(daemon, 2, () => true)).trigger, "schedule");
 });
 
 test("a training that is cancelled, cut short or impossible leaves the active model alone", async (t) => {
