@@ -124,6 +124,6 @@ $(NODE_MODULES): tests/package-lock.json
 clean:
 	$(RM) -r $(BUILD)
 
-include systemd/install.mk
+include systemd/install.mk tests/fuzz/fuzz.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)

@@ -1,19 +1,19 @@
 #include "core/rul/steps.h"
 
-/* One sensor. The newest value stays out of the sum, so that sending it again replaces it. */
+/* One sensor. The newest value stays out of the sum, so that sending it again replaces it. Once its
+ * step has closed, it is the one that is held. */
 struct channel {
     double sum; /* of the open step's earlier good values */
     int64_t last_clock;
-    int64_t held_clock;
-    uint32_t count;
-    uint32_t flat_steps; /* running steps before the open one that received flat_value */
-    float last;          /* the open step's newest value */
-    float held;          /* the newest value before the open step */
+    float last;
     float flat_value;
-    bool received;       /* in the open step */
-    uint8_t last_health; /* ok, missing or impossible */
-    uint8_t held_health;
+    uint32_t count;
+    uint32_t flat_steps : 28; /* running steps before the open one that received flat_value */
+    uint32_t last_health : 3;
+    uint32_t received : 1; /* in the open step */
 };
+
+#define MOST_FLAT_STEPS ((1u << 28) - 1)
 
 struct stepper {
     struct position at; /* of the open step */
@@ -86,11 +86,11 @@ static enum sensor_health channel_value(const struct channel *channel,
 {
     *value = NAN;
     if (!channel->received) {
-        if (channel->held_health == SENSOR_MISSING || start - channel->held_clock > rules->hold)
+        if (channel->last_health == SENSOR_MISSING || start - channel->last_clock > rules->hold)
             return SENSOR_MISSING;
-        if (channel->held_health != SENSOR_OK)
-            return channel->held_health;
-        *value = channel->held;
+        if (channel->last_health != SENSOR_OK)
+            return channel->last_health;
+        *value = channel->last;
         return SENSOR_HELD;
     }
     const bool good = channel->last_health == SENSOR_OK;
@@ -104,7 +104,9 @@ static enum sensor_health channel_value(const struct channel *channel,
 
 static uint32_t channel_flat_steps(const struct channel *channel, float value)
 {
-    return value == channel->flat_value ? channel->flat_steps + 1 : 1;
+    if (value != channel->flat_value)
+        return 1;
+    return channel->flat_steps + (channel->flat_steps < MOST_FLAT_STEPS);
 }
 
 static bool is_stuck(const struct step_rules *rules, size_t sensor, uint32_t flat_steps)
@@ -117,15 +119,12 @@ static void channel_close(struct channel *channel, const struct step_rules *rule
 {
     if (!channel->received)
         return;
-    channel->held = channel->last;
-    channel->held_clock = channel->last_clock;
-    channel->held_health = channel->last_health;
     float value;
     if (running && channel_value(channel, rules, 0, &value) == SENSOR_OK) {
         channel->flat_steps = channel_flat_steps(channel, value);
         channel->flat_value = value;
         if (is_stuck(rules, sensor, channel->flat_steps))
-            channel->held_health = SENSOR_STUCK;
+            channel->last_health = SENSOR_STUCK;
     }
     channel->received = false;
     channel->sum = 0;
@@ -221,7 +220,7 @@ static void begin_life(struct stepper *stepper, const struct step_rules *rules,
     stepper->has_run = false;
     stepper->life += stepper->started;
     for (size_t i = 0; i < rules->sensors; i++)
-        stepper->channels[i] = (struct channel){.held_health = SENSOR_MISSING};
+        stepper->channels[i] = (struct channel){.last_health = SENSOR_MISSING};
 }
 
 /* What the events between the newest reading and the next one amount to. */

@@ -1,6 +1,7 @@
 // Runs the real binary for the system tests: one-off commands, and daemons on a free loopback port.
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -33,10 +34,17 @@ export function scratch() {
   return mkdtempSync(join(scratchRoot, "d"));
 }
 
+/** Keeps an input for `make fuzz` to start from. */
+function keepSeed(content) {
+  if (!process.env.RULD_SEEDS || !content || content.length > 1 << 18) return;
+  writeFileSync(join(process.env.RULD_SEEDS, createHash("sha1").update(content).digest("hex")), content);
+}
+
 /** Writes a scratch file and returns its path. */
 export function file(name, content) {
   const path = join(scratch(), name);
   writeFileSync(path, content);
+  keepSeed(content);
   return path;
 }
 
@@ -133,9 +141,11 @@ export class Daemon {
   /** {status, headers, body}. Text and buffers go as they are, anything else as JSON. */
   async request(method, path, body, headers = {}) {
     const raw = body === undefined || typeof body === "string" || body instanceof Uint8Array;
+    const sent = raw ? body : JSON.stringify(body);
+    keepSeed(sent);
     const response = await fetch(this.url + path, {
       method,
-      body: raw ? body : JSON.stringify(body),
+      body: sent,
       headers: raw ? headers : { "content-type": "application/json", ...headers },
     });
     const text = await response.text();
