@@ -148,21 +148,22 @@ static json_t *describe_data(const struct evaluation *evaluation,
                              const struct prediction *prediction)
 {
     const struct dataset *dataset = evaluation->dataset;
-    json_int_t failed = 0, rows = 0, out_of_range = 0, unanswered = 0;
+    json_int_t failed = 0, trained_on = 0, rows = 0, out_of_range = 0, unanswered = 0;
     for (size_t i = 0; i < dataset->count; i++) {
         failed += dataset->lives[i].failed;
+        trained_on += model_trained_on(evaluation->model, &dataset->lives[i]);
         for (size_t step = 0; step < dataset->lives[i].steps; step++, prediction++, rows++) {
             out_of_range += prediction->out_of_range;
             unanswered += isnan(prediction->rul) != 0;
         }
     }
     const gboolean own_unit = evaluation->units_per_step == schema_units_per_step(dataset->schema);
-    return json_pack("{ss? so so sI sI sI sI sI}", "unit",
-                     own_unit ? schema_unit(dataset->schema) : NULL, "units_per_step",
-                     json_measure(evaluation->units_per_step), "cap",
-                     json_measure(model_cap(evaluation->model) * evaluation->units_per_step),
-                     "lives", (json_int_t)dataset->count, "failed_lives", failed, "rows", rows,
-                     "rows_out_of_range", out_of_range, "rows_without_rul", unanswered);
+    return json_pack(
+        "{ss? so so sI sI sI sI sI sI}", "unit", own_unit ? schema_unit(dataset->schema) : NULL,
+        "units_per_step", json_measure(evaluation->units_per_step), "cap",
+        json_measure(model_cap(evaluation->model) * evaluation->units_per_step), "lives",
+        (json_int_t)dataset->count, "failed_lives", failed, "lives_trained_on", trained_on, "rows",
+        rows, "rows_out_of_range", out_of_range, "rows_without_rul", unanswered);
 }
 
 static json_t *evaluate(const struct evaluation *evaluation, GError **error)

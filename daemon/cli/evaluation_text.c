@@ -219,5 +219,9 @@ GString *evaluation_text(const json_t *report)
     append_regimes(page.text, json_object_get(report, "regimes"));
     append_verdict(&page, json_string_value(json_object_get(report, "verdict")),
                    member(member(all, "all"), "rmse"));
+    if (number(report, "lives_trained_on"))
+        g_string_append_printf(
+            page.text, "These figures flatter it: it was trained on %.0f of these %.0f lives.\n",
+            number(report, "lives_trained_on"), number(report, "lives"));
     return page.text;
 }

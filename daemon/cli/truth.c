@@ -27,7 +27,7 @@ static gboolean add_truth(GHashTable *truths, const char *asset, double rul)
 /* Takes a text that is nothing but numbers, one to a line. */
 static gboolean read_list(char *text, GHashTable *truths)
 {
-    g_auto(GStrv) lines = g_strsplit(g_strstrip(text), "\n", -1);
+    g_auto(GStrv) lines = g_regex_split_simple("\\r\\n?|\\n", g_strstrip(text), G_REGEX_RAW, 0);
     for (size_t i = 0; lines[i]; i++) {
         const double rul = option_number(g_strstrip(lines[i]));
         if (isnan(rul)) {
@@ -64,41 +64,6 @@ static gboolean read_table(const char *path, const struct table_options *reading
     if (cause)
         g_propagate_error(error, cause);
     return !cause;
-}
-
-gboolean truth_from_file(struct dataset *dataset, const char *path,
-                         const struct table_options *options, GError **error)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error))
-        return FALSE;
-    g_autoptr(GHashTable) truths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    const gboolean listed =
-        read_list(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), truths);
-    if (!listed && !read_table(path, options, truths, error))
-        return FALSE;
-    guint assets = 0;
-    for (size_t i = 0; i < dataset->count; i++) {
-        if (!dataset_is_last_life(dataset, i))
-            continue;
-        assets++;
-        const double *rul = g_hash_table_lookup(truths, dataset->origins[i].asset);
-        if (!rul)
-            return fail(error, RULD_ERROR_INVALID, "%s has no RUL for asset \"%s\"%s", path,
-                        dataset->origins[i].asset,
-                        listed ? "; its line n is of the asset named n, so for other names use CSV "
-                                 "with the columns asset and rul"
-                               : "");
-        if (!fail_after(dataset, i, dataset->lives[i].steps - 1,
-                        *rul / schema_units_per_step(dataset->schema), error))
-            return FALSE;
-    }
-    /* Any longer list would fit assets named from 1, the wrong one too. */
-    if (listed && assets != g_hash_table_size(truths))
-        return fail(error, RULD_ERROR_INVALID,
-                    "%s lists %u RULs, but the readings are of %u assets; is it the right file?",
-                    path, g_hash_table_size(truths), assets);
-    return TRUE;
 }
 
 /* A life's first and last steps with a RUL. */
@@ -180,5 +145,49 @@ gboolean truth_from_column(struct dataset *dataset, double *units_per_step, GErr
             return FALSE;
     }
     *units_per_step = slope;
+    return TRUE;
+}
+
+gboolean truth_from_file(struct dataset *dataset, const char *path,
+                         const struct table_options *options, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return FALSE;
+    g_autoptr(GHashTable) truths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const gboolean listed =
+        read_list(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), truths);
+    if (!listed && !read_table(path, options, truths, error))
+        return FALSE;
+    const double slope = column_slope(dataset);
+    const gboolean column_differs = slope > 0 && slope != schema_units_per_step(dataset->schema);
+    guint assets = 0;
+    for (size_t i = 0; i < dataset->count; i++) {
+        if (!dataset_is_last_life(dataset, i))
+            continue;
+        assets++;
+        const double *rul = g_hash_table_lookup(truths, dataset->origins[i].asset);
+        if (!rul)
+            return fail(error, RULD_ERROR_INVALID, "%s has no RUL for asset \"%s\"%s", path,
+                        dataset->origins[i].asset,
+                        listed ? "; its line n is of the asset named n, so for other names use CSV "
+                                 "with the columns asset and rul"
+                               : "");
+        const struct step_label *labels = dataset->origins[i].labels;
+        if (column_differs && labels && *rul > 0 &&
+            labels[dataset->lives[i].steps - 1].rul == (float)*rul)
+            return fail(error, RULD_ERROR_INVALID,
+                        "%s repeats the readings' RUL column, which is not in %s; leave out "
+                        "--truth to score in that column's unit",
+                        path, schema_unit(dataset->schema));
+        if (!fail_after(dataset, i, dataset->lives[i].steps - 1,
+                        *rul / schema_units_per_step(dataset->schema), error))
+            return FALSE;
+    }
+    /* Any longer list would fit assets named from 1, the wrong one too. */
+    if (listed && assets != g_hash_table_size(truths))
+        return fail(error, RULD_ERROR_INVALID,
+                    "%s lists %u RULs, but the readings are of %u assets; is it the right file?",
+                    path, g_hash_table_size(truths), assets);
     return TRUE;
 }

@@ -147,7 +147,7 @@ test("evaluate's figures follow from predict's rows", () => {
   assertNear(report.model.interval.coverage, mean(below.map((row) => row.lower <= row.truth && row.truth <= (row.upper || CAP))));
   assertNear(report.model.interval.width, mean(below.map((row) => (row.upper || CAP) - row.lower)));
   assert.equal(report.model.bands.reduce((sum, band) => sum + band.rows, 0), below.length);
-  assert.deepEqual([report.unit, report.cap], ["cycles", CAP]);
+  assert.deepEqual([report.unit, report.cap, report.lives_trained_on], ["cycles", CAP, 0]);
   assert.deepEqual([report.regimes.used, report.regimes.conditions], [3, [0, 1, 2]]);
   assertNear(report.regimes.nmi, 1);
   assertNear(report.baseline.scale, 65, 10);
@@ -167,9 +167,9 @@ test("the verdict says whether the sensors told more than age", () => {
 });
 
 test("every source of the truth gives the same figures", () => {
-  const { model, lives, failed_lives: failed } = evaluate(pumps, pumps.path("train.csv"), "--events", pumps.path("events.csv"));
+  const { model, lives, failed_lives: failed, lives_trained_on: trainedOn } = evaluate(pumps, pumps.path("train.csv"), "--events", pumps.path("events.csv"));
   const failures = pumps.rows("events.csv").filter((event) => event.kind === "failure");
-  assert.deepEqual([lives, failed], [40, failures.length]);
+  assert.deepEqual([lives, failed, trainedOn], [40, failures.length, 40]);
   assert.ok(model.warnings.caught > 0.8 * failed && model.warnings.undecided > 0);
 
   const number = (row) => failures.findIndex((event) => event.asset === row.asset) + 1;
@@ -205,7 +205,9 @@ test("a truth that is missing or does not fit is refused", () => {
   assert.match(scoring(rows, "--truth", csvFile(truth.slice(1))), /no RUL for asset "sim-pump-041"/);
   assert.match(scoring(rows, "--truth", csvFile([...truth, truth[0]])), /line 22: .* second RUL/);
   assert.match(scoring(rows, "--truth", csvFile(truth.map((row) => ({ ...row, rul: -1 })))), /negative/);
-  assert.match(scoring(ofAsset(rows, 41).map((row) => ({ ...row, asset: 1 })), "--truth", file("RUL.txt", "5\n6\n")), /lists 2 RULs/);
+  const tenths = truth.map((row) => ({ ...row, rul: row.rul / 10 }));
+  assert.match(scoring(rows.map((row) => ({ ...row, RUL: row.RUL / 10 })), "--truth", csvFile(tenths)), /not in cycles/);
+  assert.match(scoring(ofAsset(rows, 41).map((row) => ({ ...row, asset: 1 })), "--truth", file("RUL.txt", "5\r6\r")), /lists 2 RULs/);
 });
 
 test("training is refused until it is known how the lives ended", () => {
