@@ -38,7 +38,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tes
 C_FILES := $(sort $(shell find core daemon tests -name node_modules -prune -o -name '*.[ch]' -print))
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: all demo test unit system soak sanitized lint tidy format reproduce clean
+.PHONY: all demo test unit-programs unit system soak sanitized races lint tidy format reproduce clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -71,8 +71,10 @@ demo:
 
 test:
 	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) nodejs npm
-	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory -j$(JOBS) all unit-programs
 	@$(MAKE) --no-print-directory unit system sanitized
+
+unit-programs: $(UNIT_TESTS)
 
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
@@ -87,13 +89,21 @@ soak:
 $(BUILD)/faults.so: tests/system/faults.c
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
 
-# The unit and system tests again, under AddressSanitizer and UndefinedBehaviorSanitizer.
-SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O2 -g1' \
-	SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
-sanitized:
-	@$(MAKE) --no-print-directory -j$(JOBS) $(SANITIZED) all $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%)
-	@G_SLICE=always-malloc RULD_SANITIZED=1 RULD_TRAINER=$(abspath $(BUILD)/ruld) \
-		$(MAKE) --no-print-directory $(SANITIZED) unit system
+# The tests again, on a build in the folder $(1) with the sanitizers $(2).
+define test_sanitized
+@$(MAKE) --no-print-directory -j$(JOBS) $(call sanitized_build,$(1),$(2)) all unit-programs
+@G_SLICE=always-malloc RULD_SANITIZED=$(2) RULD_TRAINER=$(abspath $(BUILD)/ruld) \
+	$(MAKE) --no-print-directory $(call sanitized_build,$(1),$(2)) unit system
+endef
+sanitized_build = BUILD=$(BUILD)/$(1) CFLAGS='-O2 -g1' \
+	SANITIZE='-fsanitize=$(2) -fno-sanitize-recover=all'
+ADDRESS_AND_UNDEFINED := address,undefined
+
+sanitized: $(BUILD)/ruld $(BUILD)/faults.so
+	+$(call test_sanitized,sanitized,$(ADDRESS_AND_UNDEFINED))
+
+races: $(BUILD)/ruld $(BUILD)/faults.so
+	+$(call test_sanitized,races,thread)
 
 lint:
 	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) nodejs npm

@@ -11,20 +11,16 @@
 #include "daemon/cli/command.h"
 #include "daemon/version.h"
 
-extern const struct command token_command, backup_command, restore_command;
-extern const struct command deploy_command __attribute__((weak)),
-    status_command __attribute__((weak)), demo_command __attribute__((weak)),
-    serve_command __attribute__((weak)), train_command __attribute__((weak)),
-    predict_command __attribute__((weak)), evaluate_command __attribute__((weak)),
-    import_command __attribute__((weak)), replay_command __attribute__((weak)),
-    simulate_command __attribute__((weak)), hme_fit_command __attribute__((weak)),
-    hme_predict_command __attribute__((weak)), hme_evaluate_command __attribute__((weak));
+extern const struct command demo_command, serve_command, train_command, predict_command,
+    evaluate_command, deploy_command, import_command, replay_command, status_command,
+    simulate_command, hme_fit_command, hme_predict_command, hme_evaluate_command, token_command,
+    backup_command, restore_command;
 
 static const struct command *const commands[] = {
-    &demo_command,     &serve_command,       &train_command,        &predict_command,
-    &evaluate_command, &import_command,      &replay_command,       &simulate_command,
-    &hme_fit_command,  &hme_predict_command, &hme_evaluate_command, &deploy_command,
-    &status_command,   &token_command,       &backup_command,       &restore_command,
+    &demo_command,         &serve_command,    &train_command,   &predict_command,
+    &evaluate_command,     &deploy_command,   &import_command,  &replay_command,
+    &status_command,       &simulate_command, &hme_fit_command, &hme_predict_command,
+    &hme_evaluate_command, &token_command,    &backup_command,  &restore_command,
 };
 
 static void print_usage(FILE *to)
@@ -33,8 +29,7 @@ static void print_usage(FILE *to)
           "Usage: ruld COMMAND [OPTION...]\n\n",
           to);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i])
-            fprintf(to, "  %-13s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(to, "  %-13s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`ruld COMMAND --help` gives its options and an example.\n", to);
 }
 
@@ -71,7 +66,7 @@ int main(int argc, char **argv)
     json_object_seed(0);
 
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        const int words = commands[i] ? words_matched(commands[i], argc, argv) : 0;
+        const int words = words_matched(commands[i], argc, argv);
         if (words)
             return run(commands[i], argc - words, argv + words);
     }

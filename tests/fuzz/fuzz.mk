@@ -21,7 +21,7 @@ $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/targets.o $(BUILD)/libruld.a
 $(FUZZ)/seeds:
 	mkdir -p $@
 	RULD_SEEDS=$(abspath $@) $(MAKE) --no-print-directory system SYSTEM_TESTS='$(SEEDING_TESTS)' >/dev/null
-	cp conf/*.conf conf/*.json $@
+	cp conf/*.conf conf/hme/*.json $@
 
 fuzz-%: fuzzer | $(FUZZ)/seeds
 	@mkdir -p $(FUZZ)/corpus-$*
