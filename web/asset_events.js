@@ -1,0 +1,136 @@
+// An asset's lives and the events that part them.
+import { call, fleetPath, now } from "./api.js";
+import { ask } from "./dialog.js";
+import { h } from "./dom.js";
+import { UNKNOWN, clockText, label, localTime, span } from "./format.js";
+import { empty, field, pageOffset, pager, panel, selectField, table, when } from "./parts.js";
+import { linkWith, route } from "./route.js";
+import { mayOperate } from "./session.js";
+
+const PAGE = 8;
+const KINDS = [
+  ["replacement", "Replacement, before it failed"],
+  ["failure", "Failure"],
+  ["retired", "Retirement"],
+  ["note", "Note only"],
+];
+
+/** @param {Fleet} fleet @param {Prediction} state */
+export function recordEvent(fleet, state) {
+  const timed = fleet.clock === "time";
+  const shownTime = localTime(now()).replace(" ", "T");
+  ask({
+    title: `Record an event on ${state.asset}`,
+    content: [
+      selectField("What happened", KINDS, { name: "kind" }),
+      timed
+        ? field("When, in your local time", {
+            name: "at",
+            type: "datetime-local",
+            step: 1,
+            required: true,
+            value: shownTime,
+          })
+        : field("After cycle", { name: "at", type: "number", min: 0, required: true, value: state.cycle }),
+      field("Note (optional)", { name: "note", autocomplete: "off" }),
+      h(
+        "p.muted",
+        "All but a note end this life. Later readings begin a new one, and retraining learns from it.",
+      ),
+    ],
+    verb: "Record",
+    async submit({ kind, at, note }) {
+      // A cycle that this run has not reached may be of the run before; the daemon decides.
+      const position = timed
+        ? { time: new Date(at).toISOString() }
+        : { cycle: Number(at), run: Number(at) <= Number(state.cycle) ? state.run : undefined };
+      await call("POST", fleetPath(fleet.name, "events"), {
+        asset: state.asset,
+        kind,
+        note: note || undefined,
+        ...position,
+      });
+      return "The event is recorded.";
+    },
+  });
+}
+
+/** @param {Fleet} fleet @param {AssetEvent} event */
+const deleteEvent = (fleet, event) =>
+  ask({
+    title: "Delete the event",
+    content: h(
+      "p",
+      `${label(event.kind)} at ${clockText(event)}. Lives and predictions are worked out again without it.`,
+    ),
+    verb: "Delete",
+    async submit() {
+      await call("DELETE", fleetPath(fleet.name, "events", event.id));
+      return "The event is deleted.";
+    },
+  });
+
+/** Newest first. @template T @param {T[]} rows @param {string} parameter */
+const latestPage = (rows, parameter) =>
+  rows.toReversed().slice(pageOffset(parameter), pageOffset(parameter) + PAGE);
+
+/** @param {Fleet} fleet @param {import("./live.js").Watched<{events: AssetEvent[]}>} watched */
+export function eventsPanel(fleet, watched) {
+  /** @param {AssetEvent} event */
+  const remove = (event) => h("button.quiet", { onclick: () => deleteEvent(fleet, event) }, "Delete");
+  /** @param {AssetEvent[]} events */
+  const list = (events) =>
+    table(
+      "Events, newest first",
+      [
+        {
+          title: "Event",
+          cell: ({ kind, age }) => (age === undefined ? label(kind) : `Age ${span(age, fleet.unit)}`),
+        },
+        { title: "At", cell: clockText },
+        { title: "Note", class: "name", cell: (event) => event.note },
+        mayOperate() && { title: "Actions", class: "number", cell: remove },
+      ],
+      latestPage(events, "events"),
+      (event) => ({ key: event.id }),
+    );
+  return panel(
+    "Events",
+    pager(watched.data?.events.length ?? 0, PAGE, "events"),
+    when(watched, ({ events }) => (events.length ? list(events) : empty("No event has been recorded."))),
+  );
+}
+
+/** @param {Prediction} state @param {import("./live.js").Watched<{lives: Life[]}>} watched */
+export function livesPanel(state, watched) {
+  const shown = Number(route().query.life ?? state.life);
+  /** @param {Life} row */
+  const link = ({ life }) =>
+    h(
+      "a",
+      {
+        href: linkWith({ life: life !== state.life && life, from: null, to: null }),
+        onclick: () => scrollTo(0, 0),
+      },
+      `Life ${life}`,
+    );
+  /** @param {Life} row The list is not fetched again for each reading, so the running life has no length in it. */
+  const length = (row) => (row.ended_by ? span(row.length, state.unit) : UNKNOWN);
+  return panel(
+    "Lives",
+    pager(watched.data?.lives.length ?? 0, PAGE, "lives"),
+    when(watched, ({ lives }) =>
+      table(
+        "Lives, newest first",
+        [
+          { title: "Life", cell: link },
+          { title: "From", cell: (life) => clockText(life.first) },
+          { title: label(state.unit), class: "number", cell: length },
+          { title: "Ended by", cell: (life) => label(life.ended_by ?? "still running") },
+        ],
+        latestPage(lives, "lives"),
+        ({ life }) => ({ class: life === shown && "chosen" }),
+      ),
+    ),
+  );
+}

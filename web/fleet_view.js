@@ -1,0 +1,152 @@
+// Which machines need attention, how soon, and why.
+import { download, fleetPath, withQuery } from "./api.js";
+import { act } from "./dialog.js";
+import { h } from "./dom.js";
+import { assetTable } from "./fleet_table.js";
+import { capitalised, counted, label, whole } from "./format.js";
+import { watch } from "./live.js";
+import { bound, empty, field, heading, pageOffset, pager, selectField, when } from "./parts.js";
+import { STATUS_MEANINGS, isDoubtful, statusName } from "./prediction.js";
+import { fleetLink, linkWith, route } from "./route.js";
+import { mayAdminister } from "./session.js";
+import { holding, steady } from "./steady.js";
+import { editThresholds, thresholdsText } from "./thresholds.js";
+import { awaitingReadings } from "./welcome.js";
+
+const PAGE = 50;
+const CHANCES = [
+  ["", "5% or more"],
+  ["0.01", "1% or more"],
+  ["0.25", "25% or more"],
+  ["0.5", "50% or more"],
+  ["0", "Any"],
+];
+const ALWAYS_COUNTED = ["ok", "degraded", "out_of_range", "stale"];
+
+/** The URL's choices, as the API takes them. */
+function selection() {
+  const { search, status, alarmed, horizon, chance, sort, order } = route().query;
+  const planning = Number(horizon) > 0;
+  const usual = planning ? { sort: "failure_probability", order: "desc" } : { sort: "urgency", order: "" };
+  return {
+    search,
+    status,
+    alarmed,
+    horizon: planning && Number(horizon),
+    min_probability: planning && (chance || 0.05),
+    ...(sort && (planning || sort !== "failure_probability") ? { sort, order } : usual),
+  };
+}
+
+/** Counts, which are also the filters. @param {AssetList} list */
+function tiles({ alarms, statuses }) {
+  const { status, alarmed } = route().query;
+  /** @param {string} name @param {number} count @param {string | false} look @param {boolean} chosen @param {Query} filter */
+  const tile = (name, count, look, chosen, filter) =>
+    h(
+      "a.tile",
+      {
+        key: name,
+        class: count ? look : "none",
+        href: linkWith({ status: null, alarmed: null, offset: null, ...(!chosen && filter) }),
+        "aria-current": chosen && "true",
+      },
+      h("span.value", whole(count)),
+      h("span.name", name),
+    );
+  return h(
+    "div.tiles",
+    /** @type {Level[]} */ (["critical", "warning"]).map((level) =>
+      tile(label(level), alarms[level], level, Boolean(alarmed), { alarmed: true }),
+    ),
+    [...STATUS_MEANINGS.keys()]
+      .filter((name) => statuses[name] || name === status || ALWAYS_COUNTED.includes(name))
+      .map((name) =>
+        tile(statusName(name), statuses[name], isDoubtful(name) && "doubtful", name === status, {
+          status: name,
+        }),
+      ),
+  );
+}
+
+/** @param {Fleet} fleet @param {import("./dom.js").Content} note */
+function filters(fleet, note) {
+  const path = withQuery(fleetPath(fleet.name, "assets"), { ...selection(), format: "csv" });
+  const onclick = () => act(download(path, `${fleet.name}.csv`), "The list is exported.");
+  return h(
+    "div.filters",
+    field("Search", { type: "search", placeholder: "Asset name", ...bound("search") }),
+    field(`Next planned stop, in ${fleet.unit}`, {
+      type: "number",
+      min: 0,
+      step: "any",
+      ...bound("horizon"),
+    }),
+    selection().horizon && selectField("Chance of failing", CHANCES, bound("chance")),
+    h("div.tools", note, h("button", { onclick }, "Export CSV")),
+  );
+}
+
+/** @param {Fleet} fleet @param {AssetList} list @param {string | undefined} source */
+function ranking(fleet, list, source) {
+  const chosen = selection();
+  const { rows, note } = steady(source, list.assets, (row) => row.asset);
+  const within = `within ${whole(Number(chosen.horizon))} ${fleet.unit}`;
+  return h(
+    "section.panel",
+    { "aria-label": "Assets" },
+    filters(fleet, note),
+    chosen.horizon &&
+      Number(chosen.min_probability) > 0 &&
+      h(
+        "p.answer",
+        h("b", counted(list.total, "asset")),
+        ` may fail ${within}. Those without a prediction are not counted.`,
+      ),
+    rows.length
+      ? h("div.ranking", holding, assetTable(fleet, rows, chosen))
+      : empty("No asset matches. ", h("a", { href: fleetLink(fleet.name) }, "Show all")),
+    pager(list.total, PAGE),
+  );
+}
+
+/** What is wrong with the fleet as a whole. @param {Fleet} fleet */
+function callouts(fleet) {
+  const path = withQuery("v1/alarms", { fleet: fleet.name, kind: "feed" });
+  /** @type {Alarm[]} */
+  const feed = watch(path, path).data?.alarms ?? [];
+  return [
+    feed.map(({ message }) =>
+      h("p.callout.warning", `${capitalised(message)}. `, h("a", { href: "#/alarms" }, "See the alarm")),
+    ),
+    fleet.model === null &&
+      h(
+        "p.callout",
+        "Readings are stored, but there is no model to predict from them. ",
+        h("a", { href: fleetLink(fleet.name, "models") }, "Go to Models"),
+      ),
+  ];
+}
+
+/** @param {Fleet} fleet */
+export function fleetView(fleet) {
+  const path = fleetPath(fleet.name, "assets");
+  /** @type {import("./live.js").Watched<AssetList>} */
+  const list = watch(path, withQuery(path, { ...selection(), limit: PAGE, offset: pageOffset() }));
+  const facts = [
+    counted(fleet.assets, "asset"),
+    fleet.model && `model ${fleet.model}`,
+    thresholdsText(fleet),
+  ];
+  return [
+    heading(
+      fleet.name,
+      facts.filter(Boolean).join(" · "),
+      mayAdminister() && h("button", { onclick: () => editThresholds(fleet) }, "Alarm thresholds"),
+    ),
+    callouts(fleet),
+    fleet.assets === 0
+      ? awaitingReadings(fleet)
+      : when(list, (data) => [tiles(data), ranking(fleet, data, list.source)]),
+  ];
+}
