@@ -16,6 +16,7 @@ struct destination {
     struct schema *schema;
     gboolean exists;
 
+    int64_t latest; /* the greatest clock value that import has read; 0 before any */
     json_int_t stored, duplicates, set_aside;
 };
 

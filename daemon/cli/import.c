@@ -66,6 +66,8 @@ static gboolean pass_file(struct destination *destination, const char *path, gbo
         g_autoptr(batch_auto) batch = batch_new(NULL, destination->schema);
         more = reading_file_next(file, batch, error) &&
                (!sending || destination_send(destination, batch, 0, batch->count, error));
+        for (size_t i = 0; i < batch->count; i++)
+            destination->latest = MAX(destination->latest, batch->rows[i].at.clock);
         destination_show_progress(sending ? "sending" : "checking",
                                   more ? reading_file_progress(file) : 1, &shown_us);
     }
@@ -87,8 +89,24 @@ static gboolean pass_files(struct destination *destination, char *const paths[],
     return TRUE;
 }
 
-static void print_events(const json_t *events, const struct schema *schema)
+static void print_later_events(const GPtrArray *records, int64_t latest)
 {
+    size_t count = 0;
+    for (guint i = 0; i < records->len; i++) {
+        const struct event_record *record = g_ptr_array_index(records, i);
+        count += event_ends_life(record->event.kind) && record->event.at.clock > latest;
+    }
+    char text[CLOCK_TEXT_SIZE];
+    clock_to_text(CLOCK_TIME, latest, text);
+    if (count)
+        printf("Events that end a life after the last reading: %zu. Their assets have no RUL until "
+               "newer readings come; --events-until %s leaves them out.\n",
+               count, text);
+}
+
+static void print_events(const json_t *events, const struct destination *destination)
+{
+    const struct schema *schema = destination->schema;
     g_autoptr(GPtrArray) records = events_from_json(events, schema, NULL);
     for (enum event_kind kind = EVENT_FAILURE; kind <= EVENT_NOTE; kind++) {
         g_autoptr(GHashTable) assets = g_hash_table_new(g_str_hash, g_str_equal);
@@ -114,6 +132,8 @@ static void print_events(const json_t *events, const struct schema *schema)
             printf(", from %s to %s", from, to);
         putchar('\n');
     }
+    if (schema->rules.clock == CLOCK_TIME && destination->latest)
+        print_later_events(records, destination->latest);
 }
 
 static gboolean send_events(const struct destination *destination, const json_t *events,
@@ -174,14 +194,15 @@ static gboolean import(struct destination *destination, char *const paths[], gbo
                         "%s: files are checked before they are sent, and a pipe cannot be read "
                         "twice; save it to a file, which may be gzipped",
                         *path);
-    if (dry_run && !destination->fleet ? !destination_discover(destination, paths, error)
-                                       : !destination_find(destination, paths, error))
+    const gboolean alone = dry_run && !destination->fleet && !destination->connection.url;
+    if (alone ? !destination_discover(destination, paths, error)
+              : !destination_find(destination, paths, error))
         return FALSE;
     g_autoptr(json_t) events = event_table_read(&destination->table, destination->schema, error);
     g_autoptr(json_t) change = events && save_map ? map_settings(destination, error) : NULL;
     if (*error || !pass_files(destination, paths, FALSE, error))
         return FALSE;
-    print_events(events, destination->schema);
+    print_events(events, destination);
     if (dry_run) {
         puts("This was a dry run: nothing is stored.");
         return TRUE;
@@ -203,7 +224,7 @@ static gboolean run(int argc, char **argv, GError **error)
     gboolean dry_run = FALSE, save_map = FALSE;
     const GOptionEntry entries[] = {
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run,
-         "Read and report, but store nothing; without --fleet it needs no daemon", NULL},
+         "Read and report, but store nothing; without --fleet or --url it needs no daemon", NULL},
         {"save-map", 0, 0, G_OPTION_ARG_NONE, &save_map,
          "Add the tags of --map to the fleet, for live feeds", NULL},
         G_OPTION_ENTRY_NULL,

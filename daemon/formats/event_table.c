@@ -241,6 +241,32 @@ static gboolean read_files(struct log *log, char *const paths[], const char *kin
     return TRUE;
 }
 
+static gboolean read_until(const struct table_options *options, const struct schema *schema,
+                           int64_t *until, GError **error)
+{
+    if (schema->rules.clock == CLOCK_CYCLE)
+        return clock_from_text(CLOCK_CYCLE, options->events_until, until, error);
+    g_auto(time_reader_auto) times = {0};
+    return time_reader_init(&times, options, error) &&
+           time_reader_read(&times, options->events_until, "", "", until, error);
+}
+
+static json_t *drop_later(json_t *events, const struct table_options *options,
+                          const struct schema *schema, GError **error)
+{
+    int64_t until;
+    if (!read_until(options, schema, &until, error)) {
+        g_prefix_error(error, "--events-until: ");
+        return NULL;
+    }
+    g_autoptr(GPtrArray) records = events_from_json(events, schema, NULL);
+    json_t *kept = json_array();
+    for (guint i = 0; i < records->len; i++)
+        if (((const struct event_record *)g_ptr_array_index(records, i))->event.at.clock <= until)
+            json_array_append(kept, json_array_get(events, i));
+    return kept;
+}
+
 json_t *event_table_read(const struct table_options *options, const struct schema *schema,
                          GError **error)
 {
@@ -261,5 +287,6 @@ json_t *event_table_read(const struct table_options *options, const struct schem
         if (!matched[i])
             return fail_null(error, RULD_ERROR_INVALID, "no log has the column of --event-where %s",
                              options->event_where[i]);
-    return g_steal_pointer(&events);
+    return options->events_until ? drop_later(events, options, schema, error)
+                                 : g_steal_pointer(&events);
 }

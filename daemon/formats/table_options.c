@@ -71,6 +71,8 @@ static const struct option {
      "What a word in that column means: Breakdown=failure"},
     {"event-where", LIST(event_where), EVENTS, "COLUMN=VALUE",
      "Read only such events, in each log that has the column"},
+    {"events-until", WORD(events_until), EVENTS, "TIME",
+     "Leave out later events, as when the logs go on after the readings"},
     {"event-asset-column", WORD(event_asset_column), EVENTS, "COLUMN",
      "The logs' column of assets, if it differs"},
     {"event-time-column", WORD(event_time_column), EVENTS, "COLUMN",

@@ -154,7 +154,10 @@ test("event logs are filtered and translated, and loading one twice changes noth
     "--id-column", "Order", "--event-where", "part=seal", "--kind-word", "breakdown=failure",
     "--kind-word", "PM=replacement", "--kind-word", "Inspection=skip"];
   assert.match(attempt([...command, "--event-where", "prat=motor"]).stderr, /no log has .*prat/);
-  assert.match(ruld(command), /2 stored, 0 there already/);
+  const readings = file("r.csv", "asset,time,x\np1,2024-01-14T00:00:00Z,1\n");
+  assert.match(ruld([...command, readings, "--dry-run"]), /after the last reading: 1.*--events-until 2024-01-14T00:00:00Z/);
+  assert.match(ruld([...command, "--events-until", "2024-01-13 08:00"]), /1 stored, 0 there already/);
+  assert.match(ruld(command), /1 stored, 1 there already/);
   assert.match(ruld(command), /0 stored, 2 there already/);
   const { events } = await daemon.get("/v1/fleets/f/events");
   assert.deepEqual(events.map(({ id, asset, kind, time, note }) => [id, asset, kind, time, note]).sort(), [
