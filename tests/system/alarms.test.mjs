@@ -1,13 +1,12 @@
 // Alarms, and the ways in which they are told: webhook, Alertmanager, event stream and metrics.
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { assertRefused, deploy, failedLives, simulated } from "./fixture.mjs";
-import { background, Daemon, eventually, file, root, ruld, scratch } from "./harness.mjs";
+import { background, Daemon, eventually, file, freePort, listen, root, ruld, scratch } from "./harness.mjs";
 
 const F = "/v1/fleets/f";
 const fixture = simulated();
@@ -30,18 +29,6 @@ async function live(daemon, rows, enough = () => false) {
     if (await enough()) return rows.slice(i + 1);
   }
   return [];
-}
-
-async function listen(server, port = 0) {
-  await once(server.listen(port, "127.0.0.1"), "listening");
-  return server.address().port;
-}
-
-async function freePort() {
-  const server = createServer();
-  const port = await listen(server);
-  await once(server.close(), "close");
-  return port;
 }
 
 test("an episode is one alarm, which escalates, outlives a kill and sensor faults, and ends with the life", async (t) => {

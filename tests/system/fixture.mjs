@@ -4,6 +4,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, s
 import { dirname, join } from "node:path";
 import { file, parseCsv, ruld, trainer } from "./harness.mjs";
 
+export const NASA_SENSORS = "T2 T24 T30 T50 P2 P15 P30 Nf Nc epr Ps30 phi NRf NRc BPR farB htBleed Nf_dmd PCNfR_dmd W31 W32".split(" ");
+
 const numeric = (row) =>
   Object.fromEntries(
     Object.entries(row).map(([key, text]) => [key, ["asset", "time", "kind"].includes(key) ? text : Number(text)]),

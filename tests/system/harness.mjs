@@ -4,6 +4,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -91,12 +92,25 @@ export async function eventually(probe, what, seconds = 120) {
   assert.fail(`gave up waiting for ${what}`);
 }
 
+/** Has a server listen on loopback, and returns its port. */
+export async function listen(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return server.address().port;
+}
+
+export async function freePort() {
+  const server = createServer();
+  const port = await listen(server);
+  await once(server.close(), "close");
+  return port;
+}
+
 /** Starts a program that is killed when the test file ends. `log` gathers what it prints. */
 export function background(program, args, options = {}) {
   const child = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"], ...options });
   children.add(child);
   child.log = "";
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (child.log += text));
+  for (const stream of [child.stdout, child.stderr]) stream?.on("data", (text) => (child.log += text));
   child.ended = once(child, "close").finally(() => children.delete(child));
   return child;
 }

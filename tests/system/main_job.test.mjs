@@ -4,11 +4,10 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertServes, deploy, groupBy, inPieces, predict, simulated, toCsv } from "./fixture.mjs";
+import { assertServes, deploy, groupBy, inPieces, NASA_SENSORS, predict, simulated, toCsv } from "./fixture.mjs";
 import { Daemon, eventually, parseCsv, ruld, sanitized, scratch, shared } from "./harness.mjs";
 
 const CSV = { "content-type": "text/csv" };
-const NASA_SENSORS = "T2 T24 T30 T50 P2 P15 P30 Nf Nc epr Ps30 phi NRf NRc BPR farB htBleed Nf_dmd PCNfR_dmd W31 W32".split(" ");
 const nasa = (name) => shared(`data/cmapss/${name}_FD002.txt`);
 const needsNasa = { skip: sanitized ? "too slow under the sanitizers" : !nasa("train") && "FD002 is not at hand" };
 
