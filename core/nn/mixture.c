@@ -27,6 +27,11 @@ void mixture_initialise(const struct mixture *mixture, float *parameters, struct
     for (size_t i = 0; i < mixture->count; i++)
         mlp_initialise(&mixture->experts[i], parameters, random);
     mlp_initialise(&mixture->gate, parameters, random);
+    /* Random biases outweigh the input, and would send every row to one expert from the start. */
+    for (size_t i = 0; i < mixture->gate.depth; i++) {
+        const struct dense *layer = &mixture->gate.layers[i];
+        memset(parameters + layer->bias, 0, layer->outputs * sizeof *parameters);
+    }
 }
 
 /* The gate's tape is that of the expert after the last. */

@@ -6,8 +6,9 @@
 
 #define TAIL 0.05
 #define ROUNDS 24
-#define FIRST_NODE (-1.2F) /* positions: the nodes are at RULs of 0.15, 0.3, 0.52, 0.85 and 1.34   \
-                            */
+#define FIRST_NODE                                                                                 \
+    (-1.2F) /* positions: the nodes are at RULs of 0.15, 0.3, 0.52, 0.85 and 1.34                  \
+             */
 #define NODE_SPACING 0.4F
 #define BANDS 4
 #define LEAST_BAND_COVERAGE 0.875

@@ -5,8 +5,9 @@
 #include "core/nn/vector.h"
 
 #define RECENT_TICKS 10.F
-#define LIFELONG_TICKS 4096.F /* beyond this the mean forgets, before float rounding can stall it  \
-                               */
+#define LIFELONG_TICKS                                                                             \
+    4096.F /* beyond this the mean forgets, before float rounding can stall it                     \
+            */
 #define EXACT_COUNT (1 << 24)
 #define OUTLIVED 1.5F
 #define IMPUTING_SWEEPS 4
@@ -81,7 +82,7 @@ VECTORISED static void remember(size_t sensors, float recent_rate, float lifelon
 {
 #pragma GCC ivdep
     for (size_t i = 0; i < sensors; i++) {
-        const float now = features[i] = clamp(features[i] + means[i], -10, 10);
+        const float now = features[i] = clamp(features[i] + means[i], -20, 20);
         features[sensors + i] = means[i] += recent_rate * (now - means[i]);
         features[2 * sensors + i] = means[sensors + i] +=
             lifelong_rate * (now - means[sensors + i]);

@@ -46,8 +46,8 @@ struct lane {
     const struct track *other; /* blended in, at the same share of its rows; or NULL */
     float share;               /* of the other */
     float warp;                /* by which time is stretched */
-    size_t healthy_rows; /* before the life comes within reach */
-    size_t thinning;     /* one in so many runs of those is played */
+    size_t healthy_rows;       /* before the life comes within reach */
+    size_t thinning;           /* one in so many runs of those is played */
     bool age_unknown;
     size_t dead_sensor; /* or SIZE_MAX */
     float dropouts;     /* the share of values that go missing */
@@ -90,7 +90,8 @@ struct feeder *feeder_new(const struct predictor *predictor, const struct recipe
         .feed.targets = calloc(rows, sizeof(struct target)),
         .fresh = calloc(rows, sizeof(bool)),
         .floats =
-            calloc(rows * (inputs + 1) + 2 * sensors + MOST_REGIMES + recipe->lanes * lane_floats, sizeof(float)),
+            calloc(rows * (inputs + 1) + 2 * sensors + MOST_REGIMES + recipe->lanes * lane_floats,
+                   sizeof(float)),
     };
     if (!feeder->order || !feeder->feed.targets || !feeder->fresh || !feeder->floats) {
         feeder_free(feeder);
@@ -227,7 +228,7 @@ static bool deal(struct feeder *feeder, struct lane *lane)
     const struct track *track = feeder->tracks[feeder->order[feeder->dealt++]];
     *lane = (struct lane){.track = track,
                           .row = fmin((double)feeder->hop, (double)track->rows) - 1,
-.pace = (double)feeder->hop,
+                          .pace = (double)feeder->hop,
                           .healthy_rows = healthy_rows(feeder, track),
                           .thinning = thinning(feeder, track),
                           .dead_sensor = SIZE_MAX,

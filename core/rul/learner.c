@@ -80,11 +80,11 @@ static float squared_loss(float output, struct target target, float cap, float *
     return error * error;
 }
 
-double learner_loss(const struct predictor *predictor, const struct recipe *recipe,
-                    const struct feed *feed, const float *outputs, float *d_outputs)
+double learner_loss(const struct predictor *predictor, const struct feed *feed,
+                    const float *outputs, float *d_outputs)
 {
     const size_t rows = feed->window.steps * feed->window.lanes, width = predictor->shape.outputs;
-    const float cap = predictor->cap / predictor->scale, reach = recipe->reach * cap;
+    const float cap = predictor->cap / predictor->scale;
     double total = 0, loss = 0;
     for (size_t row = 0; row < rows; row++)
         total += feed->weights[row];
@@ -94,9 +94,9 @@ double learner_loss(const struct predictor *predictor, const struct recipe *reci
         if (predictor->plain) {
             loss += weight * squared_loss(*outputs, target, cap, d_outputs);
         } else {
-            const float position = distribution_position(at_most(target.rul, reach));
+            const float position = distribution_position(at_most(target.rul, cap));
             loss += weight * distribution_loss(outputs, position,
-                                               target.censored || target.rul > reach, d_outputs);
+                                               target.censored || target.rul >= cap, d_outputs);
         }
         for (size_t i = 0; i < width; i++)
             d_outputs[i] *= weight;
@@ -114,7 +114,7 @@ static double forward(struct learner *learner, const struct feed *feed, float *s
                                            state, learner->tape);
     *constraint = mixture_constrain(&network->front, &learner->recipe->constraint, rows,
                                     feed->weights, learner->tape, learner->d_tape);
-    return learner_loss(learner->predictor, learner->recipe, feed, outputs,
+    return learner_loss(learner->predictor, feed, outputs,
                         network_output(network, rows, learner->d_tape));
 }
 

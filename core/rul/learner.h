@@ -25,5 +25,5 @@ bool learner_epoch(struct learner *learner, struct losses *losses);
 size_t learner_kept_epoch(const struct learner *learner);
 
 /* The mean loss of a batch's outputs [rows, outputs]; sets their gradient. */
-double learner_loss(const struct predictor *predictor, const struct recipe *recipe,
-                    const struct feed *feed, const float *outputs, float *d_outputs);
+double learner_loss(const struct predictor *predictor, const struct feed *feed,
+                    const float *outputs, float *d_outputs);

@@ -282,13 +282,8 @@ void predictor_replay(const struct predictor *predictor, const struct life *life
 void predictor_heal(const struct predictor *predictor, float *state, size_t sensor)
 {
     const size_t sensors = predictor->regimes.sensors;
-    const struct sensor_profile *profile = &predictor->regimes.profiles[sensor];
-    float *means = ((struct memory *)((struct life_state *)state)->rest)->means, healthy = 0;
-    for (size_t r = 0; r < predictor->regimes.count; r++)
-        healthy +=
-            means[2 * sensors + r] * (profile->healthy[r] - profile->mean[r]) * profile->scale[r];
-    means[sensor] = means[sensors + sensor] = healthy;
-    float *smoother = state + smoother_at(predictor);
+    float *means = ((struct memory *)((struct life_state *)state)->rest)->means;
+    means[sensor] = means[sensors + sensor] = 0;
     if (predictor->spans.stride > 1)
-        smoother[sensor] = healthy * smoother[sensors + sensor];
+        state[smoother_at(predictor) + sensor] = 0;
 }

@@ -25,7 +25,6 @@ struct recipe {
     size_t lanes, window; /* a batch is so many lives, for so many ticks */
     bool whole_lives;     /* a batch ends with its lives, instead of going on to others */
     float rate, decay;
-    float reach; /* in caps: a longer RUL is only known to be longer */
     struct hardships hardships;
 
     struct usage_constraint constraint;

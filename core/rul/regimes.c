@@ -9,8 +9,12 @@
 
 #define MOST_SURPRISE 32.F    /* of one sensor at the gate, so that no sensor decides alone */
 #define LEAST_GATE_WIDTH 0.02 /* of a sensor's deviation over all regimes */
-#define LINEAR_REACH 4.F      /* deviations, beyond which an expert compresses */
-#define FULL_REACH 100.F
+/* An expert measures in the scatter of healthy assets, so that the first signs of wear are not lost
+ * beside the last, and grows as a square root far from health. */
+#define HEALTHY_DEVIATION 0.6
+#define LEAST_UNIT 0.25 /* of the deviation over whole lives */
+#define LINEAR_REACH 5.F
+#define FULL_REACH 50.F
 #define HEALTHY_PROGRESS 0.3F
 #define RANGE_MARGIN 0.5F /* of a regime's range */
 #define RIDGE 0.02
@@ -42,12 +46,12 @@ size_t regimes_gate(const struct regimes *regimes, const float *values,
     return vector_largest(posterior, regimes->count);
 }
 
-static float compress(float standard)
+VECTORISED static void compress(float *standard, size_t count)
 {
-    const float size = fabsf(standard);
-    if (!(size > LINEAR_REACH))
-        return standard;
-    return copysignf(LINEAR_REACH + logf(1 + at_most(size, FULL_REACH) - LINEAR_REACH), standard);
+    for (size_t i = 0; i < count; i++) {
+        const float value = clamp(standard[i], -FULL_REACH, FULL_REACH);
+        standard[i] = value / sqrtf(sqrtf(1 + value * value / (LINEAR_REACH * LINEAR_REACH)));
+    }
 }
 
 void regimes_standardise(const struct regimes *regimes, const float *values, const float *posterior,
@@ -58,8 +62,9 @@ void regimes_standardise(const struct regimes *regimes, const float *values, con
         for (size_t i = 0; posterior[r] > 0 && i < regimes->sensors; i++) {
             const struct sensor_profile *profile = &regimes->profiles[i];
             const float value = clamp(values[i], profile->low[r], profile->high[r]);
-            standard[i] += posterior[r] * compress((value - profile->mean[r]) * profile->scale[r]);
+            standard[i] += posterior[r] * (value - profile->healthy[r]) * profile->scale[r];
         }
+    compress(standard, regimes->sensors);
 }
 
 void regimes_rescale(const struct regimes *regimes, const float *values, size_t regime,
@@ -110,7 +115,9 @@ static void fit_profile(struct regimes *regimes, const struct sample *sample, co
         profile->healthy[r] = early[r].count > 0 ? (float)early[r].mean : profile->mean[r];
         profile->low[r] = profile->high[r] = profile->mean[r];
         if (deviation > 1e-7 * fabsf(profile->mean[r]) + 1e-30)
-            profile->scale[r] = (float)(1 / deviation);
+            profile->scale[r] =
+                (float)(1 / fmax(moments_deviation(&early[r]) / HEALTHY_DEVIATION,
+                                 deviation * (summary->few_valued ? 1 : LEAST_UNIT)));
         if (summary->deviation > 1e-30) {
             /* A flag that is rarely raised in one regime is no proof of another. */
             const double least = summary->few_valued ? 10 * LEAST_GATE_WIDTH : LEAST_GATE_WIDTH;

@@ -10,7 +10,7 @@
 /* One sensor in each regime. Only floats, so that a model file holds an array of these as is. */
 struct sensor_profile {
     float mean[MOST_REGIMES];
-    float scale[MOST_REGIMES];     /* the expert's: 1 / deviation, or 0 if it is constant */
+    float scale[MOST_REGIMES]; /* the expert's, of the distance from health; 0 if it is constant */
     float sharpness[MOST_REGIMES]; /* the gate's: 1 / deviation, within bounds */
     float log_sharpness[MOST_REGIMES];
     float low[MOST_REGIMES], high[MOST_REGIMES]; /* beyond these a value is out of range */
