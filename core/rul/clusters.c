@@ -10,14 +10,14 @@
 #define MOST_CELLS 32
 #define ROWS_PER_CELL 40
 #define ROUNDS 12
+#define DONORS 128
 #define APART 2.5 /* between centres, in the sum of both cells' deviations along that line */
 #define LEAST_SHARE 0.004             /* of the rows, for a cell to count */
 #define LEAST_PROGRESS_DEVIATION 0.12 /* steps drawn evenly from lives have 0.29 */
 
 struct cells {
     size_t rows, width, count;
-    float *points;  /* [rows, width] standardised; missing is 0 at first, then the cell's centre */
-    bool *missing;  /* [rows, width] */
+    float *points;  /* [rows, width] standardised */
     float *centres; /* [count, width] */
     float *scores;  /* [rows, MOST_CELLS] a point's product with each centre */
     float *scratch; /* [width, MOST_CELLS] */
@@ -39,16 +39,52 @@ static float squared_distance(const float *a, const float *b, size_t width)
     return sum;
 }
 
+/* The mean squared difference over the sensors that both have; huge if they share none. */
+static float shared_distance(const float *a, const float *b, size_t width)
+{
+    float sum = 1e-3F, shared = 1e-9F;
+    for (size_t i = 0; i < width; i++) {
+        const float difference = a[i] - b[i];
+        sum += isnan(difference) ? 0 : difference * difference;
+        shared += !isnan(difference);
+    }
+    return sum / shared;
+}
+
+/* Fills a row's holes from the likest of some other rows. A mean in their place would lie between
+ * the clusters, and make one of its own. */
+static void fill_holes(struct cells *cells, float *point)
+{
+    const size_t width = cells->width, spacing = cells->rows / DONORS + 1;
+    float distances[DONORS];
+    bool measured = false;
+    for (size_t i = 0; i < width; i++) {
+        if (!isnan(point[i]))
+            continue;
+        float least = INFINITY, value = 0;
+        for (size_t donor = 0; donor * spacing < cells->rows; donor++) {
+            const float *other = cells->points + donor * spacing * width;
+            if (!measured)
+                distances[donor] = shared_distance(point, other, width);
+            if (!isnan(other[i]) && distances[donor] < least) {
+                least = distances[donor];
+                value = other[i];
+            }
+        }
+        point[i] = value;
+        measured = true;
+    }
+}
+
 static void standardise(struct cells *cells, const struct sample *sample, bool few_valued_too)
 {
     for (size_t i = 0; i < cells->rows * cells->width; i++) {
         const struct sensor_summary *summary = &sample->summaries[i % cells->width];
         const bool used = summary->deviation > 0 && (few_valued_too || !summary->few_valued);
-        cells->missing[i] = used && isnan(sample->values[i]);
-        cells->points[i] = used && !cells->missing[i]
-                               ? (sample->values[i] - summary->mean) / summary->deviation
-                               : 0;
+        cells->points[i] = used ? (sample->values[i] - summary->mean) / summary->deviation : 0;
     }
+    for (size_t row = 0; row < cells->rows; row++)
+        fill_holes(cells, cells->points + row * cells->width);
 }
 
 /* k-means++: each further centre is a point drawn by its squared distance from those before. */
@@ -84,7 +120,7 @@ static void score(struct cells *cells)
                        cells->scores);
 }
 
-/* One round of Lloyd's algorithm, by the distance over the sensors that each row has. */
+/* One round of Lloyd's algorithm. */
 static void refine(struct cells *cells)
 {
     const size_t width = cells->width;
@@ -96,15 +132,8 @@ static void refine(struct cells *cells)
     memset(cells->scratch, 0, cells->count * width * sizeof(float));
     for (size_t row = 0; row < cells->rows; row++) {
         float *point = cells->points + row * width, *nearness = cells->scores + row * cells->count;
-        const bool *missing = cells->missing + row * width;
         vector_add(nearness, half_norm, -1, cells->count);
-        for (size_t i = 0; i < width; i++)
-            for (size_t cell = 0; missing[i] && cell < cells->count; cell++)
-                nearness[cell] += centre(cells, cell)[i] * (centre(cells, cell)[i] / 2 - point[i]);
         const size_t cell = cells->of[row] = (uint8_t)vector_largest(nearness, cells->count);
-        for (size_t i = 0; i < width; i++)
-            if (missing[i])
-                point[i] = centre(cells, cell)[i];
         cells->size[cell]++;
         vector_add(cells->scratch + cell * width, point, 1, width);
     }
@@ -247,10 +276,9 @@ size_t clusters_find(const struct sample *sample, size_t wanted, uint8_t *labels
     const size_t rows = sample->rows, width = sample->sensors;
     struct cells cells = {.rows = rows, .width = width};
     cells.points = calloc((rows + 2 * MOST_CELLS) * width + rows * MOST_CELLS, sizeof(float));
-    cells.missing = calloc(rows * width, sizeof(bool));
     cells.of = calloc(rows, 1);
     size_t count = 0;
-    if (cells.points && cells.missing && cells.of) {
+    if (cells.points && cells.of) {
         cells.centres = cells.points + rows * width;
         cells.scratch = cells.centres + MOST_CELLS * width;
         cells.scores = cells.scratch + MOST_CELLS * width;
@@ -261,7 +289,6 @@ size_t clusters_find(const struct sample *sample, size_t wanted, uint8_t *labels
         }
     }
     free(cells.points);
-    free(cells.missing);
     free(cells.of);
     return count;
 }

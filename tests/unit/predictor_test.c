@@ -1,4 +1,5 @@
 /* Trains small predictors on simulated pumps, and holds them to what is known of those. */
+#include <cblas.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -417,5 +418,6 @@ int main(void)
         cmocka_unit_test(drifting_sensors_rank_first_and_contributions_add_up),
         cmocka_unit_test(regimes_are_found_despite_holes_glitches_and_a_fault_that_jumps),
     };
+    openblas_set_num_threads(1);
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
