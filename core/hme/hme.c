@@ -160,6 +160,8 @@ void hme_predict(const struct hme *hme, const struct hme_case *input, struct hme
     if (any_validity < HME_LEAST_VALIDITY)
         return;
 
+    for (size_t j = 0; input->favour && j < shape->experts; j++)
+        logs[j] += input->favour[j];
     const float support = complete ? support_at(hme->boxes, shape->inputs, standard) : 0;
     const float *gate = run_network(hme, &hme->gate, &shape->gate, standard, tape);
     weigh(shape, logs, gate, shape->as_printed ? 1 : support * (1 - clamp(*hme->doubt, 0, 1)),

@@ -43,6 +43,7 @@ struct hme_case {
     const float *inputs; /* [inputs] */
     const float *known;  /* [experts]; read only for those that are known */
     const float *limits; /* [2]; infinite on an open side */
+    const float *favour; /* [experts] logarithms of factors on their weights, or NULL */
 };
 
 struct hme_answer {

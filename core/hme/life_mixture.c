@@ -7,6 +7,9 @@
 
 /* With this many failures, the gate and the validity ranges count alike. */
 #define EVEN_FAILURES 3.0F
+#define LEAST_FAVOUR 1e-3
+#define MOST_FAVOUR 4
+#define NORMAL_BOUND 1.645 /* standard deviations from the median to the 5% quantile */
 #define LEAST_WEIGHT 1e-4F
 #define LEAST_STEPS 1e-3
 #define MOST_STEPS 1e15
@@ -151,12 +154,6 @@ static void set_distribution(struct blend *blend, float cap, struct prediction *
     float knots[PREDICTION_KNOTS];
     for (enum prediction_knot knot = KNOT_LOWER; knot <= KNOT_UPPER; knot++)
         knots[knot] = (float)blend_quantile(blend, knot);
-    /* An LSTM with too few failures to calibrate may widen the laws' interval, not narrow it. */
-    if (blend->lstm_weight > 0 && isnan(prediction->lower)) {
-        blend->lstm_weight = 0;
-        knots[KNOT_LOWER] = at_most(knots[KNOT_LOWER], (float)blend_quantile(blend, KNOT_LOWER));
-        knots[KNOT_UPPER] = at_least(knots[KNOT_UPPER], (float)blend_quantile(blend, KNOT_UPPER));
-    }
     knots[KNOT_LOWER] = at_most(knots[KNOT_LOWER], prediction->rul);
     knots[KNOT_UPPER] = at_least(knots[KNOT_UPPER], prediction->rul);
     knots[KNOT_SHIFT] = natural_shift(knots);
@@ -165,14 +162,32 @@ static void set_distribution(struct blend *blend, float cap, struct prediction *
     prediction->upper = knots[KNOT_UPPER] < cap ? knots[KNOT_UPPER] : NAN;
 }
 
+/* The gate cannot see how sure the LSTM is at this step, so each law is also weighed against it by
+ * their variances. The LSTM's is that of its early side, which vanishes with RUL: a law cannot
+ * talk away a failure that the sensors show. And the more failures the LSTM has seen, the more of
+ * the law it has learned for itself. */
+static float favour_law(const struct life_mixture *mixture, const struct life_step *step,
+                        size_t expert)
+{
+    const float *knots = step->lstm->knots, doubt = *mixture->hme->doubt;
+    const double lstm = (knots[KNOT_MEDIAN] - knots[KNOT_LOWER]) / NORMAL_BOUND;
+    const double law = mixture->spread[expert] * exp(survivor(mixture, step, expert).log_life);
+    const double odds = pow(lstm / law, 2) * fmin(doubt / (1 - doubt), 1);
+    return (float)log(fmin(fmax(odds, LEAST_FAVOUR), MOST_FAVOUR));
+}
+
 void life_mixture_predict(const struct life_mixture *mixture, const struct life_step *step,
                           struct prediction *prediction, struct hme_answer *answer)
 {
     const struct hme_shape *shape = &mixture->hme->shape;
     float row[ROW_FLOATS];
     fill_row(mixture, step, NAN, row);
-    const struct hme_case input =
+    struct hme_case input =
         hme_sample_case(&(struct hme_samples){shape->inputs, shape->experts, 1, row}, 0);
+    float favour[HME_EXPERTS] = {0};
+    for (size_t j = 0; step->lstm && j < shape->experts; j++)
+        favour[j] = j == mixture->lstm ? 0 : favour_law(mixture, step, j);
+    input.favour = favour;
     hme_predict(mixture->hme, &input, answer);
 
     *prediction = step->lstm ? *step->lstm : (struct prediction){.knowledge_only = true};
@@ -183,7 +198,7 @@ void life_mixture_predict(const struct life_mixture *mixture, const struct life_
         if (j == mixture->lstm)
             continue;
         validity += answer->validities[j];
-        if (answer->weights[j] < LEAST_WEIGHT)
+        if (answer->weights[j] < LEAST_WEIGHT && answer->validities[j] < HME_LEAST_VALIDITY)
             continue;
         blend.law[blend.laws] = survivor(mixture, step, j);
         blend.weight[blend.laws++] = answer->weights[j];

@@ -28,7 +28,7 @@ static inline float hme_sample_target(const struct hme_samples *samples, size_t 
 static inline struct hme_case hme_sample_case(const struct hme_samples *samples, size_t row)
 {
     const float *inputs = hme_sample(samples, row), *known = inputs + samples->inputs + 1;
-    return (struct hme_case){inputs, known, known + samples->experts};
+    return (struct hme_case){.inputs = inputs, .known = known, .limits = known + samples->experts};
 }
 
 /* Whether the row has all its inputs and its target. */

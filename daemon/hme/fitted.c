@@ -60,7 +60,7 @@ float fitted_predict(const struct fitted *fitted, struct calculator *calculator,
 {
     float known[HME_EXPERTS], limits[2];
     const float measured = calculator_run(calculator, variables, known, limits);
-    hme_predict(fitted->hme, &(struct hme_case){variables, known, limits}, answer);
+    hme_predict(fitted->hme, &(struct hme_case){variables, known, limits, NULL}, answer);
     return measured;
 }
 

@@ -93,7 +93,8 @@ static struct life_step consult(const struct life_law *law, struct calculator *c
         room->known[j] /= law->units_per_step;
     room->limits[0] /= law->units_per_step;
     room->limits[1] /= law->units_per_step;
-    return (struct life_step){.stated = {room->variables, room->known, room->limits}, .age = age};
+    return (struct life_step){.stated = {room->variables, room->known, room->limits, NULL},
+                              .age = age};
 }
 
 gboolean life_law_fit(struct life_law *law, const struct life *lives, size_t count,

@@ -93,7 +93,8 @@ static struct hme *two_laws(bool as_printed)
 static struct hme_answer ask(const struct hme *hme, float x)
 {
     struct hme_answer answer;
-    hme_predict(hme, &(struct hme_case){&x, (float[]){2 * x, 30 - x, NAN}, no_limits}, &answer);
+    hme_predict(hme, &(struct hme_case){&x, (float[]){2 * x, 30 - x, NAN}, no_limits, NULL},
+                &answer);
     return answer;
 }
 
@@ -198,7 +199,7 @@ static void without_data_only_valid_knowledge_answers(G_GNUC_UNUSED void **state
     assert_true(isnan(ask(hme, 15).value) && ask(hme, 15).confidence == 0);
     assert_true(isnan(ask(hme, NAN).value));
     struct hme_answer answer;
-    struct hme_case input = {(float[]){5}, (float[]){10, 25, NAN}, (float[]){0, 7}};
+    struct hme_case input = {(float[]){5}, (float[]){10, 25, NAN}, (float[]){0, 7}, NULL};
     hme_predict(hme, &input, &answer);
     assert_true(answer.value == 7 && answer.unclamped == 10);
     input.limits = (float[]){NAN, 7};
