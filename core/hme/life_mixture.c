@@ -201,6 +201,7 @@ void life_mixture_predict(const struct life_mixture *mixture, const struct life_
         if (answer->weights[j] < LEAST_WEIGHT && answer->validities[j] < HME_LEAST_VALIDITY)
             continue;
         blend.law[blend.laws] = survivor(mixture, step, j);
+        prediction->law_life += answer->weights[j] * (float)exp(blend.law[blend.laws].log_life);
         blend.weight[blend.laws++] = answer->weights[j];
         blend.total += answer->weights[j];
     }
@@ -214,6 +215,8 @@ void life_mixture_predict(const struct life_mixture *mixture, const struct life_
         hme_confidence(validity, prediction->out_of_range ? 0 : answer->validities[mixture->lstm]);
     prediction->rul = answer->value;
     prediction->knowledge_share = (float)(blend.total / (blend.total + blend.lstm_weight));
+    if (blend.total > 0)
+        prediction->law_life /= (float)blend.total;
     if (blend.laws) {
         set_distribution(&blend, mixture->cap, prediction);
     } else {

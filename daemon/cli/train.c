@@ -86,20 +86,12 @@ static gboolean take_count(const char *option, int given, double most, size_t *c
     return option_check_range(option, given, 1, most, error);
 }
 
-/* NaN unless all of the text is one. */
-static double number_in(const char *text)
-{
-    char *end;
-    const double number = g_ascii_strtod(text, &end);
-    return end == text || *end ? NAN : number;
-}
-
 static gboolean take_cap(const char *text, double *cap, GError **error)
 {
     if (!text)
         return TRUE;
     const gboolean none = g_str_equal(text, "none");
-    *cap = none ? INFINITY : number_in(text);
+    *cap = none ? INFINITY : option_number(text);
     return none || option_check_range("--cap, if not \"none\",", *cap, 1, 1e9, error);
 }
 
@@ -118,14 +110,14 @@ static gboolean take_prior(struct arguments *given, struct training_options *opt
                     options->regimes, count);
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!option_check_range("each share in --prior", number_in(parts[i]), 0, 1e9, error))
+        if (!option_check_range("each share in --prior", option_number(parts[i]), 0, 1e9, error))
             return FALSE;
-        sum += number_in(parts[i]);
+        sum += option_number(parts[i]);
     }
     if (sum == 0)
         return fail(error, RULD_ERROR_INVALID, "--prior needs a share above 0");
     for (size_t i = 0; i < count; i++)
-        given->shares[i] = (float)(number_in(parts[i]) / sum);
+        given->shares[i] = (float)(option_number(parts[i]) / sum);
     options->regimes = count;
     options->prior = given->shares;
     return TRUE;

@@ -23,35 +23,27 @@ void train_specs_clear(struct train_specs *specs)
     g_strfreev(specs->expect);
     g_strfreev(specs->life_law);
     g_free(specs->from);
-    g_clear_pointer(&specs->loaded, g_ptr_array_unref);
+    knowledge_specs_clear(&specs->loaded);
     model_unref(specs->previous);
-}
-
-static gboolean load(struct train_specs *specs, char **paths, const char *option, size_t most,
-                     const struct spec **into, GError **error)
-{
-    if (paths && g_strv_length(paths) > most)
-        return fail(error, RULD_ERROR_INVALID, "a model takes at most %zu of %s", most, option);
-    for (; paths && *paths; paths++) {
-        struct spec *spec = spec_from_file(*paths, error);
-        if (!spec)
-            return FALSE;
-        g_ptr_array_add(specs->loaded, spec);
-        *into++ = spec;
-    }
-    return TRUE;
 }
 
 gboolean train_specs_load(struct train_specs *specs, struct training_options *options,
                           GError **error)
 {
-    specs->loaded = g_ptr_array_new_with_free_func((GDestroyNotify)spec_unref);
-    if (!load(specs, specs->expect, "--expect", MOST_EXPECTATIONS, options->specs.expectation,
-              error))
+    struct knowledge_specs *loaded = &specs->loaded;
+    if ((specs->expect && g_strv_length(specs->expect) > MOST_EXPECTATIONS) ||
+        (specs->life_law && specs->life_law[1]))
+        return fail(error, RULD_ERROR_INVALID, "a model takes one --life-law and %d --expect at most",
+                    MOST_EXPECTATIONS);
+    for (char **path = specs->expect; path && *path; path++) {
+        loaded->expectation[loaded->expectations] = spec_from_file(*path, error);
+        if (!loaded->expectation[loaded->expectations++])
+            return FALSE;
+    }
+    loaded->life_law = specs->life_law ? spec_from_file(*specs->life_law, error) : NULL;
+    if (specs->life_law && !loaded->life_law)
         return FALSE;
-    options->specs.expectations = specs->loaded->len;
-    if (!load(specs, specs->life_law, "--life-law", 1, &options->specs.life_law, error))
-        return FALSE;
+    options->specs = *loaded;
     options->previous = specs->previous = specs->from ? model_load(specs->from, error) : NULL;
     return !specs->from || specs->previous;
 }

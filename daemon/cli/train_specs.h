@@ -8,7 +8,7 @@ struct train_specs {
     char **expect;
     char **life_law;
     char *from;
-    GPtrArray *loaded;
+    struct knowledge_specs loaded;
     struct model *previous;
 };
 

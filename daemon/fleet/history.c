@@ -1,6 +1,5 @@
 #include "daemon/fleet/history.h"
 
-#include "core/nn/vector.h"
 #include "daemon/fleet/replay.h"
 #include "daemon/formats/clock.h"
 #include "daemon/formats/events.h"
@@ -163,7 +162,8 @@ static void put_issued(json_t *object, const struct record *record)
     json_object_set_new(object, "backfill", json_boolean(record->flags & ISSUED_BACKFILL));
 }
 
-static void put_gate(json_t *object, struct walk *walk, const struct point *point)
+/* What the model makes of a step's values alone. */
+static void put_stateless(json_t *object, struct walk *walk, const struct point *point)
 {
     const struct pipeline *pipeline = walk->pipeline;
     const size_t regimes = pipeline->model && point->running ? model_regimes(pipeline->model) : 0;
@@ -172,13 +172,12 @@ static void put_gate(json_t *object, struct walk *walk, const struct point *poin
     g_autofree float *inputs = g_new(float, pipeline->input_count);
     g_autofree float *posterior = g_new(float, regimes);
     pipeline_gather(pipeline, point->values, inputs);
-    model_gate(wave_workspace(walk->wave), inputs, posterior);
+    struct model_workspace *workspace = wave_workspace(walk->wave);
+    const size_t regime = model_gate(workspace, inputs, posterior);
     json_t *gate = json_array();
     for (size_t i = 0; i < regimes; i++)
         json_array_append_new(gate, json_real(round(posterior[i] * 1e6) / 1e6));
-    json_object_set_new(object, "regime",
-                        json_integer((json_int_t)vector_largest(posterior, regimes)));
-    json_object_set_new(object, "gate", gate);
+    json_object_update_new(object, json_pack("{si so so* so*}", "regime", (int)regime, "gate", gate, "healthy", model_healthy(workspace, inputs), "expected", model_expect(workspace, inputs)));
 }
 
 static json_t *points_json(struct walk *walk, GArray *points)
@@ -203,7 +202,7 @@ static json_t *points_json(struct walk *walk, GArray *points)
                            point->running ? &replayed : NULL);
         else
             put_issued(object, cursor_seek(&issued, point->at));
-        put_gate(object, walk, point);
+        put_stateless(object, walk, point);
         json_object_set_new(object, "values",
                             history_values_json(schema, point->values, schema->rules.sensors));
         json_array_append_new(array, object);

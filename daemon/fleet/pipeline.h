@@ -32,7 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pipeline_auto, pipeline_unref)
 
 static inline gboolean pipeline_gives_rul(const struct pipeline *pipeline)
 {
-    return pipeline->model != NULL;
+    return pipeline->model && model_gives_rul(pipeline->model);
 }
 
 /* Picks the model's inputs out of a step's values. inputs: [input_count]. */

@@ -27,10 +27,13 @@ static enum asset_status status_of(const struct report *report, const struct fle
         return STATUS_STALE;
     if (!outlook->running)
         return STATUS_OFF;
+    const gboolean gives_rul = pipeline_gives_rul(report->pipeline);
     if (outlook->phase == LIFE_RENEWED)
-        return STATUS_WARMING_UP;
+        return gives_rul ? STATUS_WARMING_UP : STATUS_NO_MODEL;
     if (outlook->faults)
         return STATUS_DEGRADED;
+    if (!gives_rul)
+        return STATUS_NO_MODEL;
     if (outlook->prediction.out_of_range || isnan(outlook->prediction.rul))
         return STATUS_OUT_OF_RANGE;
     return outlook->prediction.warming_up ? STATUS_WARMING_UP : STATUS_OK;
@@ -94,7 +97,8 @@ json_t *report_to_json(const struct report *report, double horizon)
     const struct pipeline *pipeline = report->pipeline;
     const struct schema *schema = pipeline->schema;
     const struct outlook *outlook = &report->outlook;
-    const struct prediction *prediction = outlook->predicted ? &outlook->prediction : NULL;
+    const struct prediction *prediction =
+        outlook->predicted && !isnan(outlook->prediction.rul) ? &outlook->prediction : NULL;
     const gboolean known = report->known;
 
     json_t *object = json_object();
@@ -107,6 +111,8 @@ json_t *report_to_json(const struct report *report, double horizon)
     put(object, "rul", prediction ? pipeline_span_json(pipeline, prediction->rul) : NULL);
     put(object, "lower", prediction ? pipeline_span_json(pipeline, prediction->lower) : NULL);
     put(object, "upper", prediction ? pipeline_span_json(pipeline, prediction->upper) : NULL);
+    put(object, "basis",
+        prediction ? json_string_nocheck(prediction_basis(prediction)) : NULL);
     put(object, "model", pipeline->model ? json_integer(pipeline->version) : NULL);
     if (!isnan(horizon))
         put(object, "failure_probability",
@@ -115,7 +121,7 @@ json_t *report_to_json(const struct report *report, double horizon)
         pipeline->model ? pipeline_span_json(pipeline, model_cap(pipeline->model)) : NULL);
     put(object, "trend", prediction ? json_measure(outlook->trend) : NULL);
     put(object, "regime",
-        prediction && model_regimes(pipeline->model) ? json_integer(prediction->regime) : NULL);
+        prediction && model_has_lstm(pipeline->model) ? json_integer(prediction->regime) : NULL);
     put(object, "life", known ? json_integer(outlook->life) : NULL);
     put(object, "age",
         known && outlook->phase == LIFE_RUNNING ? pipeline_span_json(pipeline, outlook->age)

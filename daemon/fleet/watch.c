@@ -7,6 +7,9 @@
 #define WARNING_SHARE 0.3
 #define CRITICAL_SHARE 0.1
 
+/* A life law alone has no cap. This share of the life that it gives an asset stands in for one. */
+#define CAP_OF_LAW_LIFE 0.5
+
 #define WARNING_PROBABILITY 0.1
 #define CRITICAL_PROBABILITY 0.5
 #define PERSISTENCE 3
@@ -94,6 +97,14 @@ json_t *watch_rules_to_json(const struct watch_rules *rules, const struct schema
                      rules->persistence, "hysteresis", rules->hysteresis);
 }
 
+static double threshold_for(const struct watch_rules *rules, enum alarm_level level,
+                            const struct prediction *prediction)
+{
+    if (!isnan(rules->thresholds[level]) || !(prediction->law_life > 0))
+        return rules->thresholds[level];
+    return (level == LEVEL_WARNING ? WARNING_SHARE : CRITICAL_SHARE) * CAP_OF_LAW_LIFE * prediction->law_life;
+}
+
 static void count(uint8_t *streak, bool holds)
 {
     *streak = holds ? MIN(*streak + 1, UINT8_MAX) : 0;
@@ -114,7 +125,7 @@ void streaks_count(struct streaks *streaks, const struct watch_rules *rules,
         return;
     const double margin = 1 + rules->hysteresis;
     for (int level = LEVEL_WARNING; level < LEVEL_COUNT; level++) {
-        const double threshold = rules->thresholds[level];
+        const double threshold = threshold_for(rules, level, prediction);
         const bool clear =
             by_probability ? measure * margin < threshold : measure > threshold * margin;
         count(&streaks->beyond[level],

@@ -204,6 +204,19 @@ static void put_verdict(json_t *result, size_t lives, const char *rival,
                                              "reason", reason));
 }
 
+/* A life law declines outside its ranges. That must not spare a model its errors there, so such a
+ * step counts as one with no warning: the cap, or else the life's whole length. */
+static struct prediction *predict_every_step(const struct model *model, const struct life *lives,
+                                             size_t count, double cap)
+{
+    struct prediction *all = score_predict(model, lives, count), *said = all;
+    for (const struct life *life = lives; life < lives + count; life++)
+        for (size_t step = 0; step < life->steps; step++, said++)
+            if (isnan(said->rul))
+                said->rul = (float)(isfinite(cap) ? cap : (double)life->end);
+    return all;
+}
+
 static void judge(const struct comparison *comparison, json_t *result)
 {
     const struct pipeline *candidate = comparison->pipelines[CANDIDATE];
@@ -213,9 +226,9 @@ static void judge(const struct comparison *comparison, json_t *result)
         fmin(model_cap(candidate->model), active ? model_cap(active->model) : INFINITY);
     g_autofree struct life *lives = harvest_views(comparison->trial[CANDIDATE]);
     g_autofree struct life *rivals = harvest_views(comparison->trial[ACTIVE]);
-    g_autofree struct prediction *said = score_predict(candidate->model, lives, count);
+    g_autofree struct prediction *said = predict_every_step(candidate->model, lives, count, cap);
     g_autofree struct prediction *rival_said =
-        active ? score_predict(active->model, rivals, count) : NULL;
+        active ? predict_every_step(active->model, rivals, count, cap) : NULL;
     const struct baseline *baseline = model_baseline(candidate->model);
     const struct trial trial =
         score_trial(lives, count, cap, schema_units_per_step(candidate->schema));
@@ -231,6 +244,9 @@ static void judge(const struct comparison *comparison, json_t *result)
                     &rival);
     else
         put_verdict(result, baseline ? count : 0, "going by age alone", over_age, &own, &by_age);
+    if (!pipeline_gives_rul(candidate))
+        json_object_update_new(result, json_pack("{s:s, s:s}", "verdict", active ? "not_better" : "too_few", "reason",
+                                                 "It gives expected values but no RUL, as no life had failed."));
     json_object_update_new(
         result,
         json_pack("{s:o, s:I, s:{s:o?, s:o?, s:o?}, s:o}", "cap",

@@ -9,7 +9,7 @@
 static gboolean read_options(const json_t *stated, struct training_options *options, GError **error)
 {
     static const char *const keys[] = {"preset",  "cap",     "seed", "epochs",
-                                       "members", "sensors", NULL};
+                                       "members", "sensors", "expect", "life_law", NULL};
     double seed = (double)options->seed;
     double epochs = 0;
     double members = 0;
@@ -30,13 +30,22 @@ static gboolean read_options(const json_t *stated, struct training_options *opti
            fail(error, RULD_ERROR_INVALID, "\"preset\" must be \"default\" or \"paper\"");
 }
 
+static gboolean read_specs(const json_t *stated, struct knowledge_specs *specs, GError **error)
+{
+    return knowledge_specs_from_json(specs, json_stated(stated, "expect"),
+                                     json_stated(stated, "life_law"), error);
+}
+
 gboolean retrain_check_options(const json_t *options, const struct schema *schema, GError **error)
 {
     if (!read_options(options, &(struct training_options){0}, error))
         return FALSE;
     const json_t *sensors = json_stated(options, "sensors");
     g_autoptr(schema_auto) selected = sensors ? schema_select(schema, sensors, error) : NULL;
-    return !sensors || selected;
+    g_auto(knowledge_specs_auto) specs = {0};
+    g_auto(knowledge_auto) trial = {0};
+    return (!sensors || selected) && read_specs(options, &specs, error) &&
+           knowledge_init(&trial, &specs, sensors ? selected : schema, error);
 }
 
 /* The rules in force, for the sensors to train on. What counts as stuck is learned anew, unless the
@@ -112,9 +121,15 @@ static gboolean report_epoch(const struct training_progress *progress, void *con
                                  json_measure(progress->seconds_left)));
 }
 
+static bool is_cancelled(void *context)
+{
+    const struct retrain *retrain = context;
+    return !retrain->go_on(retrain->data, NULL);
+}
+
 static struct training_options inherited_options(const struct pipeline *active)
 {
-    struct training_options options = {.seed = 1};
+    struct training_options options = {.seed = 1, .previous = active->model};
     if (!pipeline_gives_rul(active))
         return options;
     g_autoptr(json_t) description = model_describe(active->model);
@@ -128,8 +143,11 @@ GBytes *retrain_run(struct store_reader *reader, struct retrain *retrain, GError
 {
     struct training_options options = inherited_options(retrain->active);
     g_autoptr(schema_auto) schema = schema_to_train(retrain, error);
-    if (!schema || !read_options(retrain->options, &options, error))
+    g_auto(knowledge_specs_auto) specs = {0};
+    if (!schema || !read_options(retrain->options, &options, error) ||
+        !read_specs(retrain->options, &specs, error))
         return NULL;
+    options.specs = specs;
     g_autoptr(GPtrArray) failed = harvest_list();
     g_autoptr(GPtrArray) censored = harvest_list();
     struct stock stock = {.failed = failed,
@@ -145,6 +163,7 @@ GBytes *retrain_run(struct store_reader *reader, struct retrain *retrain, GError
     g_autoptr(json_t) provenance = json_pack("{s:I}", "training", (json_int_t)retrain->training);
     options.provenance = provenance;
     options.progress = report_epoch;
+    options.cancelled = is_cancelled;
     options.context = retrain;
     g_autofree struct life *lives = harvest_views(failed);
     return model_train(schema, lives, failed->len, &options, error);

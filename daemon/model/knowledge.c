@@ -5,6 +5,34 @@
 #define LAW_KEY "life_law"
 #define EXPECTED_KEY "expected"
 
+gboolean knowledge_specs_from_json(struct knowledge_specs *specs, const json_t *expected,
+                                   const json_t *life_law, GError **error)
+{
+    if (expected && (!json_is_array(expected) || json_array_size(expected) > MOST_EXPECTATIONS))
+        return fail(error, RULD_ERROR_INVALID, "expected values must be a list of at most %d specs",
+                    MOST_EXPECTATIONS);
+    for (size_t i = 0; i < json_array_size(expected); i++) {
+        specs->expectation[i] = spec_from_json(json_array_get(expected, i), error);
+        if (!specs->expectation[i]) {
+            g_prefix_error(error, "expected value %zu: ", i + 1);
+            return FALSE;
+        }
+        specs->expectations++;
+    }
+    specs->life_law = life_law ? spec_from_json(life_law, error) : NULL;
+    if (!life_law || specs->life_law)
+        return TRUE;
+    g_prefix_error(error, "the life law: ");
+    return FALSE;
+}
+
+void knowledge_specs_clear(struct knowledge_specs *specs)
+{
+    for (size_t i = 0; i < specs->expectations; i++)
+        spec_unref(specs->expectation[i]);
+    spec_unref(specs->life_law);
+}
+
 gboolean knowledge_init(struct knowledge *knowledge, const struct knowledge_specs *specs,
                         const struct schema *schema, GError **error)
 {
@@ -49,38 +77,21 @@ void knowledge_write(const struct knowledge *knowledge, struct safetensors *file
         json_object_set_new(document, LAW_KEY, fitted_write(knowledge->law.fitted, file, LAW_KEY));
 }
 
-/* NULL for a mistake. `owner` keeps the spec. */
-static const struct spec *read_spec(const json_t *json, GPtrArray *owner, GError **error)
-{
-    struct spec *spec = spec_from_json(json, error);
-    g_ptr_array_add(owner, spec);
-    return spec;
-}
-
 gboolean knowledge_read(struct knowledge *knowledge, const struct safetensors *file,
                         const struct schema *schema, GError **error)
 {
-    const json_t *expected = json_object_get(safetensors_document(file), EXPECTED_KEY);
-    const json_t *law = json_object_get(safetensors_document(file), LAW_KEY);
-    struct knowledge_specs specs = {.expectations = json_array_size(expected)};
-    if (specs.expectations > MOST_EXPECTATIONS)
-        return fail(error, RULD_ERROR_INVALID, "a model may have %d expected values at most",
-                    MOST_EXPECTATIONS);
-    g_autoptr(GPtrArray) owner = g_ptr_array_new_with_free_func((GDestroyNotify)spec_unref);
-    for (size_t i = 0; i < specs.expectations; i++) {
-        specs.expectation[i] = read_spec(json_array_get(expected, i), owner, error);
-        if (!specs.expectation[i])
-            return FALSE;
-    }
-    specs.life_law = law ? read_spec(law, owner, error) : NULL;
-    if ((law && !specs.life_law) || !knowledge_init(knowledge, &specs, schema, error))
+    const json_t *document = safetensors_document(file);
+    g_auto(knowledge_specs_auto) specs = {0};
+    if (!knowledge_specs_from_json(&specs, json_object_get(document, EXPECTED_KEY),
+                                   json_object_get(document, LAW_KEY), error) ||
+        !knowledge_init(knowledge, &specs, schema, error))
         return FALSE;
     for (size_t i = 0; i < specs.expectations; i++) {
         g_autofree char *name = tensor_name(i);
         if (!fitted_read(knowledge->expectation[i].fitted, file, name, error))
             return FALSE;
     }
-    return !law || fitted_read(knowledge->law.fitted, file, LAW_KEY, error);
+    return !specs.life_law || fitted_read(knowledge->law.fitted, file, LAW_KEY, error);
 }
 
 void knowledge_describe(const struct knowledge *knowledge, json_t *description)

@@ -8,12 +8,20 @@
 
 #define MOST_EXPECTATIONS 32
 
-/* A view. */
+/* Whoever fills it owns the specs; a copy is a view. */
 struct knowledge_specs {
     size_t expectations;
-    const struct spec *expectation[MOST_EXPECTATIONS];
-    const struct spec *life_law; /* or NULL */
+    struct spec *expectation[MOST_EXPECTATIONS];
+    struct spec *life_law; /* or NULL */
 };
+
+/* Fills a zeroed struct from an array of specs and from one spec, either of which may be NULL. */
+gboolean knowledge_specs_from_json(struct knowledge_specs *specs, const json_t *expected,
+                                   const json_t *life_law, GError **error);
+void knowledge_specs_clear(struct knowledge_specs *specs);
+
+typedef struct knowledge_specs knowledge_specs_auto;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(knowledge_specs_auto, knowledge_specs_clear)
 
 struct knowledge {
     struct knowledge_specs specs;

@@ -276,7 +276,7 @@ static gboolean train_lstm_with_residuals(const struct job *job, GError **error)
 static void inherit(struct training_options *options)
 {
     const struct knowledge_specs *own = &options->previous->knowledge.specs;
-    const struct spec *life_law = options->specs.life_law;
+    struct spec *life_law = options->specs.life_law;
     if (!options->specs.expectations)
         options->specs = *own;
     options->specs.life_law = life_law ? life_law : own->life_law;
