@@ -19,7 +19,7 @@ struct prediction {
     float rul, lower, upper;
     float knots[PREDICTION_KNOTS];
     float knowledge_share; /* a life law's weight in it; the rest is the LSTM's */
-    float law_life; /* the whole life that a life law gives this asset; 0 without one */
+    float law_life;        /* the whole life that a life law gives this asset; 0 without one */
     uint16_t regime;       /* the gate's most probable one */
     bool out_of_range;     /* the reading is unlike the training data */
     bool warming_up;       /* too little of this life has been seen */

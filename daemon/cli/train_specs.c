@@ -33,8 +33,8 @@ gboolean train_specs_load(struct train_specs *specs, struct training_options *op
     struct knowledge_specs *loaded = &specs->loaded;
     if ((specs->expect && g_strv_length(specs->expect) > MOST_EXPECTATIONS) ||
         (specs->life_law && specs->life_law[1]))
-        return fail(error, RULD_ERROR_INVALID, "a model takes one --life-law and %d --expect at most",
-                    MOST_EXPECTATIONS);
+        return fail(error, RULD_ERROR_INVALID,
+                    "a model takes one --life-law and %d --expect at most", MOST_EXPECTATIONS);
     for (char **path = specs->expect; path && *path; path++) {
         loaded->expectation[loaded->expectations] = spec_from_file(*path, error);
         if (!loaded->expectation[loaded->expectations++])

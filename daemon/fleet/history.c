@@ -177,7 +177,9 @@ static void put_stateless(json_t *object, struct walk *walk, const struct point 
     json_t *gate = json_array();
     for (size_t i = 0; i < regimes; i++)
         json_array_append_new(gate, json_real(round(posterior[i] * 1e6) / 1e6));
-    json_object_update_new(object, json_pack("{si so so* so*}", "regime", (int)regime, "gate", gate, "healthy", model_healthy(workspace, inputs), "expected", model_expect(workspace, inputs)));
+    json_object_update_new(object, json_pack("{si so so* so*}", "regime", (int)regime, "gate", gate,
+                                             "healthy", model_healthy(workspace, inputs),
+                                             "expected", model_expect(workspace, inputs)));
 }
 
 static json_t *points_json(struct walk *walk, GArray *points)

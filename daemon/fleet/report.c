@@ -111,8 +111,7 @@ json_t *report_to_json(const struct report *report, double horizon)
     put(object, "rul", prediction ? pipeline_span_json(pipeline, prediction->rul) : NULL);
     put(object, "lower", prediction ? pipeline_span_json(pipeline, prediction->lower) : NULL);
     put(object, "upper", prediction ? pipeline_span_json(pipeline, prediction->upper) : NULL);
-    put(object, "basis",
-        prediction ? json_string_nocheck(prediction_basis(prediction)) : NULL);
+    put(object, "basis", prediction ? json_string_nocheck(prediction_basis(prediction)) : NULL);
     put(object, "model", pipeline->model ? json_integer(pipeline->version) : NULL);
     if (!isnan(horizon))
         put(object, "failure_probability",

@@ -102,7 +102,8 @@ static double threshold_for(const struct watch_rules *rules, enum alarm_level le
 {
     if (!isnan(rules->thresholds[level]) || !(prediction->law_life > 0))
         return rules->thresholds[level];
-    return (level == LEVEL_WARNING ? WARNING_SHARE : CRITICAL_SHARE) * CAP_OF_LAW_LIFE * prediction->law_life;
+    return (level == LEVEL_WARNING ? WARNING_SHARE : CRITICAL_SHARE) * CAP_OF_LAW_LIFE *
+           prediction->law_life;
 }
 
 static void count(uint8_t *streak, bool holds)

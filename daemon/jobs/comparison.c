@@ -245,8 +245,9 @@ static void judge(const struct comparison *comparison, json_t *result)
     else
         put_verdict(result, baseline ? count : 0, "going by age alone", over_age, &own, &by_age);
     if (!pipeline_gives_rul(candidate))
-        json_object_update_new(result, json_pack("{s:s, s:s}", "verdict", active ? "not_better" : "too_few", "reason",
-                                                 "It gives expected values but no RUL, as no life had failed."));
+        json_object_update_new(
+            result, json_pack("{s:s, s:s}", "verdict", active ? "not_better" : "too_few", "reason",
+                              "It gives expected values but no RUL, as no life had failed."));
     json_object_update_new(
         result,
         json_pack("{s:o, s:I, s:{s:o?, s:o?, s:o?}, s:o}", "cap",

@@ -8,8 +8,8 @@
 
 static gboolean read_options(const json_t *stated, struct training_options *options, GError **error)
 {
-    static const char *const keys[] = {"preset",  "cap",     "seed", "epochs",
-                                       "members", "sensors", "expect", "life_law", NULL};
+    static const char *const keys[] = {"preset",  "cap",    "seed",     "epochs", "members",
+                                       "sensors", "expect", "life_law", NULL};
     double seed = (double)options->seed;
     double epochs = 0;
     double members = 0;

@@ -1,4 +1,4 @@
-// Measures the mixture's figures in docs/knowledge.md: node tests/bench/hme.mjs [vehicle|car]
+// Measures the mixture's figures in docs/knowledge.md: node tests/bench/hme.mjs [vehicle|car|fleet]
 // RUNS sets the number of runs (10, as in the paper).
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -61,5 +61,27 @@ function realCar() {
   compare("BMW i3, tested above 80 km/h", [...spec, ...trips, "--test-where", "speed > 80"]);
 }
 
-if (process.argv[2] !== "car") simulatedVehicle();
-if (process.argv[2] !== "vehicle") realCar();
+/** Each run trains on another fleet of three failed pumps. All are scored on 100 other lives. */
+function simulatedFleet() {
+  const simulate = (seed, assets) => {
+    const folder = scratch();
+    ruld(["simulate", folder, "--seed", String(seed), "--assets", String(assets), "--preventive", "0"]);
+    return [join(folder, "train.csv"), "--all-failed"];
+  };
+  const unseen = simulate(1000, 100);
+  const model = join(scratch(), "model");
+  const scores = [];
+  for (let run = 1; run <= runs; run++) {
+    const [alone, mixed] = [[], ["--life-law", join(root, "conf/hme/pump-life.json")]].map((law) => {
+      ruld(["train", ...simulate(run, 3), ...law, "--out", model]);
+      return JSON.parse(ruld(["evaluate", model, ...unseen, "--json"]));
+    });
+    scores.push({ cap: mixed.cap, alone: alone.model.all.rmse, mixed: mixed.model.all.rmse, coverage: mixed.model.interval.coverage });
+  }
+  console.log("\n## Simulated pumps, three failures: RMSE over all steps, in cycles");
+  const mean = Object.keys(scores[0]).map((key) => [key, Number((scores.reduce((sum, row) => sum + row[key], 0) / runs).toPrecision(4))]);
+  console.table({ ...scores, mean: Object.fromEntries(mean) });
+}
+
+const parts = { vehicle: simulatedVehicle, car: realCar, fleet: simulatedFleet };
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts)) parts[name]();

@@ -45,8 +45,7 @@ async function retrain(daemon, options) {
 test("a fleet without failures serves its life law alone, and says so", async (t) => {
   const daemon = await Daemon.start(t);
   const model = withoutData({ clock: "cycle", sensors: ["speed"] }, "--life-law", jsonFile(vendor));
-  await deploy(daemon, "pumps", model);
-  assert.equal((await daemon.get(`${FLEET}/models/1`)).basis, "knowledge");
+  assert.equal((await deploy(daemon, "pumps", model)).basis, "knowledge");
   const varied = steady("young", 10, 1000).map((row) => ({ ...row, speed: row.cycle % 2 ? 1000 : 3000 }));
   const rows = [...varied, ...steady("overdue", 150, 2000), ...steady("racing", 5, 9000)];
   await daemon.post(`${FLEET}/readings`, shuffled(rows.map((row) => ({ ...row, run: 0 })), seeded(1)));
@@ -152,7 +151,7 @@ test("retraining takes specs, inherits them, and adds the LSTM once lives have f
   const second = await retrain(daemon);
   await daemon.get(`${FLEET}/models/${second}/comparison`);
   await daemon.post(`${FLEET}/models/${second}/activate`);
-  const described = await daemon.get(`${FLEET}/models/${second}`);
+  const described = (await daemon.get(`${FLEET}/models`)).models.find((entry) => entry.version === second);
   assert.deepEqual([described.basis, described.life_law.spec, described.expected[0].fitted], ["mixed", vendor, true]);
   assert.ok(described.cap > 0);
   assert.equal((await daemon.get(`${asset}/explanation`)).sensors.length, pumps.sensors.length);
