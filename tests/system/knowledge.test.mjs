@@ -63,6 +63,7 @@ test("a fleet without failures serves its life law alone, and says so", async (t
   const { life_law: law } = await daemon.get(`${FLEET}/assets/young/explanation`);
   assert.deepEqual([law.knowledge_share, law.lstm_share, law.experts[0].name], [1, 0, "vendor"]);
 
+  await daemon.post(`${FLEET}/readings`, steady("overdue", 151, 2000).at(-1));
   const overdue = await rul("overdue", 10);
   assert.deepEqual([overdue.rul, overdue.lower, overdue.alarm.level], [0, 0, "critical"]);
   assert.ok(overdue.upper > 20 && overdue.failure_probability > 0.2 && overdue.failure_probability < 0.7);
