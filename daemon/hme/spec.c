@@ -14,7 +14,7 @@ G_STATIC_ASSERT(HME_INPUTS < FORMULA_NAMES);
 ptrdiff_t spec_find_input(const struct spec *spec, const char *name)
 {
     for (size_t i = 0; i < spec->shape.inputs; i++)
-        if (g_str_equal(spec->names[i], name))
+        if (g_strcmp0(spec->names[i], name) == 0)
             return (ptrdiff_t)i;
     return -1;
 }

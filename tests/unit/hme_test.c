@@ -1,11 +1,6 @@
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 
-#include <cmocka.h>
 #include <glib.h>
 
 #include "core/hme/em.h"
@@ -13,6 +8,7 @@
 #include "core/hme/lookup.h"
 #include "core/hme/rbf.h"
 #include "core/hme/support.h"
+#include "tests/unit/check.h"
 #include "tests/unit/gradient.h"
 
 /* Unlike cmocka's assert_float_equal, this fails on NaN. */
