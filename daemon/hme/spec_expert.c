@@ -45,8 +45,8 @@ gboolean spec_read_network(const struct spec *spec, const json_t *json,
 {
     const json_t *hidden = json_object_get(json, "hidden");
     const json_t *inputs = json_object_get(json, "inputs");
-    const json_int_t units = hidden ? json_integer_value(hidden) : DEFAULT_HIDDEN;
-    if (units < 1 || units > HME_HIDDEN)
+    const double units = hidden ? json_number_value(hidden) : DEFAULT_HIDDEN;
+    if (units < 1 || units > HME_HIDDEN || units != floor(units))
         return fail(error, RULD_ERROR_INVALID, "\"hidden\" must be a whole number from 1 to %d",
                     HME_HIDDEN);
     *network = hme_network_over(spec->shape.inputs, (size_t)units);
