@@ -15,8 +15,8 @@ struct notifier *notifier_start(struct store *store, const struct config *config
 /* The receivers' keys in the outbox, as a new list; NULL if there are none. */
 char **notifier_targets(const struct notifier *notifier);
 
-/* Any thread: the outbox has grown. */
-void notifier_wake(void *notifier);
+/* Any thread: the outbox has grown. `data` is the notifier. */
+void notifier_wake(void *data);
 
 /* Abandons deliveries under way; they stay in the outbox. */
 void notifier_stop(struct notifier *notifier);

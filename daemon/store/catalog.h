@@ -17,7 +17,7 @@ gboolean store_save_fleet(struct store *store, struct fleet_row *row, const stru
                           GError **error);
 
 /* With all its models, readings and events. */
-gboolean store_delete_fleet(struct store *store, uint32_t fleet, GError **error);
+gboolean store_delete_fleet(struct store *store, uint32_t id, GError **error);
 
 /* The version that the fleet's next model will have. */
 uint32_t store_next_model(struct store_reader *reader, uint32_t fleet);

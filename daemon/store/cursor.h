@@ -17,7 +17,7 @@ struct snapshot {
 };
 
 /* Readings come with `sensors` values each. An asset that does not exist has no history. */
-struct snapshot *snapshot_take(struct store_reader *reader, uint32_t asset, size_t sensors);
+struct snapshot *snapshot_take(struct store_reader *reader, uint32_t id, size_t sensors);
 void snapshot_free(struct snapshot *snapshot);
 
 typedef struct snapshot snapshot_auto;

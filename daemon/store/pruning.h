@@ -11,6 +11,7 @@ struct pruning {
     gboolean failures; /* also lives that ended in one */
 };
 
-/* On a cycle clock a life ended when its event was entered. Events stay. */
-void store_prune(struct store *store, uint32_t asset, const struct pruning *pruning,
+/* For the asset with that id. On a cycle clock a life ended when its event was entered. Events
+ * stay. */
+void store_prune(struct store *store, uint32_t id, const struct pruning *pruning,
                  struct change *change);

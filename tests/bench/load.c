@@ -167,7 +167,8 @@ static void say(struct connection *connection, struct pollfd *watch)
 
 /* At a fixed rate, latency counts from when a request was due, so a stall cannot hide by holding
  * requests back. */
-static void run(struct load *load, struct connection *connections, struct pollfd *watches)
+static void run(struct load *load, struct connection *connections, struct pollfd *watches,
+                int count)
 {
     const gint64 start_us = g_get_monotonic_time();
     for (int busy = 0;;) {
@@ -177,7 +178,7 @@ static void run(struct load *load, struct connection *connections, struct pollfd
         if (!more && !busy)
             return;
         gint64 wait_us = 1000000;
-        for (int i = 0; more && i < given.connections && load->sent < given.requests; i++) {
+        for (int i = 0; more && i < count && load->sent < given.requests; i++) {
             const gint64 due_us =
                 given.rate ? start_us + (gint64)((double)load->sent * 1e6 / given.rate) : now_us;
             if (connections[i].due_us)
@@ -194,9 +195,9 @@ static void run(struct load *load, struct connection *connections, struct pollfd
         }
         if ((double)(now_us - start_us) > (given.seconds + 120) * 1e6)
             quit("the server stopped answering");
-        ppoll(watches, (nfds_t)given.connections,
+        ppoll(watches, (nfds_t)count,
               &(struct timespec){wait_us / 1000000, wait_us % 1000000 * 1000}, NULL);
-        for (int i = 0; i < given.connections; i++) {
+        for (int i = 0; i < count; i++) {
             if (watches[i].revents & POLLOUT)
                 say(&connections[i], &watches[i]);
             else if (watches[i].revents)
@@ -252,15 +253,16 @@ int main(int argc, char **argv)
                         .latencies_us = g_array_new(FALSE, FALSE, sizeof(gint64))};
     if (load.format != GET)
         read_values(&load);
-    struct connection *connections = g_new0(struct connection, given.connections);
-    struct pollfd *watches = g_new0(struct pollfd, given.connections);
-    for (int i = 0; i < given.connections; i++) {
+    const int count = given.connections;
+    struct connection *connections = g_new0(struct connection, count);
+    struct pollfd *watches = g_new0(struct pollfd, count);
+    for (int i = 0; i < count; i++) {
         connections[i].request = g_string_new(NULL);
         watches[i].fd = open_socket();
     }
     const gint64 start_us = g_get_monotonic_time();
     const clock_t start_cpu = clock();
-    run(&load, connections, watches);
+    run(&load, connections, watches, count);
     const double seconds = (double)(g_get_monotonic_time() - start_us) / 1e6;
     g_array_sort(load.latencies_us, compare_latencies);
     printf("{\"requests\":%" G_GINT64_FORMAT ",\"refused\":%" G_GINT64_FORMAT

@@ -27,31 +27,31 @@ static int sync_through(const char *name, int file)
     return ((int (*)(int))dlsym(RTLD_NEXT, name))(file);
 }
 
-int fsync(int file)
+int fsync(int fd)
 {
-    return sync_through("fsync", file);
+    return sync_through("fsync", fd);
 }
 
-int fdatasync(int file)
+int fdatasync(int fd)
 {
-    return sync_through("fdatasync", file);
+    return sync_through("fdatasync", fd);
 }
 
-ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
     if (is_on("disk-full")) {
         errno = ENOSPC;
         return -1;
     }
     return ((ssize_t(*)(int, const void *, size_t, off64_t))dlsym(RTLD_NEXT, "pwrite64"))(
-        file, bytes, size, offset);
+        fd, buf, n, offset);
 }
 
-int statvfs(const char *path, struct statvfs *disk)
+int statvfs(const char *file, struct statvfs *buf)
 {
     const int status =
-        ((int (*)(const char *, struct statvfs *))dlsym(RTLD_NEXT, "statvfs"))(path, disk);
+        ((int (*)(const char *, struct statvfs *))dlsym(RTLD_NEXT, "statvfs"))(file, buf);
     if (is_on("little-room"))
-        disk->f_bavail = 1;
+        buf->f_bavail = 1;
     return status;
 }
