@@ -35,7 +35,7 @@ static inline struct hme_case hme_sample_case(const struct hme_samples *samples,
 bool hme_sample_is_complete(const struct hme_samples *samples, size_t row);
 
 /* The mean, standard deviation and extent of the inputs and the target over the complete rows, each
- * [inputs + 1]. A constant column gets a small positive deviation. Returns how many rows those are.
- */
+ * [inputs + 1]. Glitches such as -9999 do not count, and a constant column gets a small positive
+ * deviation. Returns how many rows are complete. */
 size_t hme_samples_measure(const struct hme_samples *samples, float *mean, float *scale,
                            float *span);

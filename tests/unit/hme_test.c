@@ -188,6 +188,20 @@ static void a_fit_recovers_the_modes_and_follows_validity_beyond_them(G_GNUC_UNU
     g_free(samples.rows);
 }
 
+static void glitches_do_not_set_the_scale(G_GNUC_UNUSED void **state)
+{
+    struct hme_samples samples = draw(2000);
+    for (size_t n = 0; n < 10; n++)
+        hme_sample(&samples, n)[0] = hme_sample(&samples, 10 + n)[1] = n ? -9999 : 3e38F;
+    struct hme *hme = two_laws(false);
+    struct hme_fit_report report;
+    assert_int_equal(hme_fit(hme, &samples, &(struct hme_fit_options){0}, &report), HME_FITTED);
+    for (int x = 12; x < 19; x++)
+        assert_near(ask(hme, (float)x).value, truth((float)x), 0.2);
+    hme_free(hme);
+    g_free(samples.rows);
+}
+
 static void without_data_only_valid_knowledge_answers(G_GNUC_UNUSED void **state)
 {
     struct hme *hme = two_laws(false);
@@ -245,6 +259,7 @@ int main(void)
         cmocka_unit_test(support_holds_the_data_and_not_the_gaps),
         cmocka_unit_test(the_m_steps_climb_the_likelihood),
         cmocka_unit_test(a_fit_recovers_the_modes_and_follows_validity_beyond_them),
+        cmocka_unit_test(glitches_do_not_set_the_scale),
         cmocka_unit_test(without_data_only_valid_knowledge_answers),
         cmocka_unit_test(a_fit_that_does_not_end_leaves_no_data_behind),
         cmocka_unit_test(the_rbf_network_learns_a_smooth_curve),
