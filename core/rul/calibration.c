@@ -12,6 +12,8 @@
 #define NODE_SPACING 0.4F
 #define BANDS 4
 #define LEAST_BAND_COVERAGE 0.875
+#define LOWERING 1.015F
+#define LOWERING_ROUNDS 24
 #define HORIZON_BINS 40
 #define HORIZON_BIN 0.1F
 
@@ -86,6 +88,22 @@ static double top_band_coverage(const struct calibration *calibration,
     return rows ? (double)covered / (double)rows : 1;
 }
 
+/* Assets that have just come below the cap mostly still look healthy, so an interval that holds
+ * nine times in ten overall misses them more often. This lowers the bound of the healthy-looking,
+ * if a little is enough. Where failures come unannounced nothing is, and it would only alarm. */
+static void lower_for_top_band(struct calibration *calibration, const struct outcome *outcomes,
+                               size_t count, float cap)
+{
+    struct calibration trial = *calibration;
+    for (size_t round = 0; round < LOWERING_ROUNDS; round++) {
+        if (top_band_coverage(&trial, outcomes, count, cap) >= LEAST_BAND_COVERAGE) {
+            *calibration = trial;
+            return;
+        }
+        trial.below[CALIBRATION_NODES - 1] *= LOWERING;
+    }
+}
+
 struct calibration calibration_fit(const struct outcome *outcomes, size_t count, size_t failures,
                                    float cap)
 {
@@ -93,13 +111,7 @@ struct calibration calibration_fit(const struct outcome *outcomes, size_t count,
     fit_side(calibration.below, -1, outcomes, count, cap);
     fit_side(calibration.above, 1, outcomes, count, cap);
 
-    /* Assets that have just come below the cap mostly still look healthy, so an interval that holds
-     * nine times in ten overall misses them more often. Lower the bound for the healthy-looking. */
-    for (size_t round = 0; round < 40; round++) {
-        if (top_band_coverage(&calibration, outcomes, count, cap) >= LEAST_BAND_COVERAGE)
-            break;
-        calibration.below[CALIBRATION_NODES - 1] *= 1.015F;
-    }
+    lower_for_top_band(&calibration, outcomes, count, cap);
 
     /* The stretches were themselves estimated, from so many lives. */
     const float doubt = sqrtf(1 + 4 / ((float)failures + 1));

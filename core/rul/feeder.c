@@ -9,6 +9,7 @@
 /* Of a long life's ticks before it comes within reach, only so many are played, in runs. */
 #define MOST_HEALTHY_TICKS 512
 #define RUN_TICKS 64
+#define LEVEL_TICKS 30
 
 static size_t spacing_for(size_t stride)
 {
@@ -68,8 +69,38 @@ struct feeder {
     struct feed feed;
     bool *fresh;
     float *floats, *values, *noise;
+    float *biases; /* [sensors] the unit of the hardships' offset */
     struct lane lanes[];
 };
+
+/* How far the lives differ in each sensor's level at their start. One that mostly repeats
+ * itself is a setting, and has no bias. */
+static void measure_biases(struct feeder *feeder)
+{
+    const struct regimes *regimes = &feeder->predictor->regimes;
+    const size_t width = regimes->sensors + regimes->count;
+    double failures = 1;
+    for (size_t i = 0; i < feeder->count; i++)
+        failures += feeder->tracks[i]->life->failed;
+    for (size_t sensor = 0; sensor < regimes->sensors; sensor++) {
+        struct moments levels = {0};
+        size_t steps = 0, repeats = 0;
+        for (size_t i = 0; i < feeder->count; i++) {
+            const struct track *track = feeder->tracks[i];
+            struct moments level = {0};
+            for (size_t row = 0; row < track->rows && row < LEVEL_TICKS * feeder->hop; row++)
+                if (!isnan(track->values[row * width + sensor]))
+                    moments_add(&level, track->values[row * width + sensor]);
+            const float *raw = track->life->values + sensor;
+            for (size_t step = 1; step < track->life->steps && step < LEVEL_TICKS; step++, steps++)
+                repeats += raw[step * regimes->sensors] == raw[(step - 1) * regimes->sensors];
+            if (level.count > 0)
+                moments_add(&levels, level.mean);
+        }
+        feeder->biases[sensor] =
+            repeats > steps / 2 ? 0 : (float)(moments_deviation(&levels) / sqrt(failures));
+    }
+}
 
 struct feeder *feeder_new(const struct predictor *predictor, const struct recipe *recipe,
                           const struct track *const *tracks, size_t count)
@@ -90,7 +121,7 @@ struct feeder *feeder_new(const struct predictor *predictor, const struct recipe
         .feed.targets = calloc(rows, sizeof(struct target)),
         .fresh = calloc(rows, sizeof(bool)),
         .floats =
-            calloc(rows * (inputs + 1) + 2 * sensors + MOST_REGIMES + recipe->lanes * lane_floats,
+            calloc(rows * (inputs + 1) + 3 * sensors + MOST_REGIMES + recipe->lanes * lane_floats,
                    sizeof(float)),
     };
     if (!feeder->order || !feeder->feed.targets || !feeder->fresh || !feeder->floats) {
@@ -102,8 +133,10 @@ struct feeder *feeder_new(const struct predictor *predictor, const struct recipe
     feeder->feed.weights = feeder->feed.input + rows * inputs;
     feeder->values = feeder->feed.weights + rows;
     feeder->noise = feeder->values + sensors + MOST_REGIMES;
+    feeder->biases = feeder->noise + sensors;
+    measure_biases(feeder);
     for (size_t i = 0; i < recipe->lanes; i++) {
-        feeder->lanes[i].offsets = feeder->noise + sensors + i * lane_floats;
+        feeder->lanes[i].offsets = feeder->biases + sensors + i * lane_floats;
         feeder->lanes[i].memory = (struct memory *)(feeder->lanes[i].offsets + sensors);
     }
     return feeder;
@@ -214,7 +247,7 @@ static void draw_hardships(struct feeder *feeder, struct lane *lane)
     }
     lane->pace /= lane->warp * (1 + lane->share * ((double)other->rows / (double)track->rows - 1));
     for (size_t i = 0; i < sensors; i++)
-        lane->offsets[i] = chances->offset * (float)random_normal(random);
+        lane->offsets[i] = chances->offset * feeder->biases[i] * (float)random_normal(random);
 }
 
 /* Gives a lane the next life, if there is one. */

@@ -166,8 +166,8 @@ bool learner_epoch(struct learner *learner, struct losses *losses)
     denormals_restore(mode);
     learner->epoch++;
     const size_t count = learner->optimiser.count;
-    if (!learner->recipe->stop_early || !(losses->validation >= learner->least_loss)) {
-        learner->least_loss = losses->validation;
+    if (!(losses->validation > learner->least_loss + learner->recipe->tolerance)) {
+        learner->least_loss = fmin(learner->least_loss, losses->validation);
         learner->kept_epoch = learner->epoch;
         memcpy(learner->kept, learner->parameters, count * sizeof(float));
     }

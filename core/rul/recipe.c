@@ -11,6 +11,7 @@ const struct recipe recipe_default = {
     .window = 32,
     .rate = 0.01F,
     .decay = 0.1F,
+    .tolerance = 0.4F,
     .hardships = {.late_start = 0.3F,
                   .unknown_age = 0.12F,
                   .dead_sensor = 0.12F,
@@ -18,7 +19,7 @@ const struct recipe recipe_default = {
                   .blackout = 0.04F,
                   .gap = 0.06F,
                   .noise = 0.12F,
-                  .offset = 0.06F,
+                  .offset = 2.5F,
                   .warp = 0.08F,
                   .blend = 0.5F},
 };
@@ -36,5 +37,4 @@ const struct recipe recipe_paper = {
     .whole_lives = true,
     .rate = 2e-3F,
     .constraint = {.weight = 1, .temperature = 0.001F},
-    .stop_early = true,
 };

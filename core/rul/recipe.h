@@ -6,10 +6,12 @@
 /* How often a training pass over a life is made to look like a plant's data. */
 struct hardships {
     float late_start, unknown_age, dead_sensor, dropouts, blackout, gap;
-    float noise;  /* added at each tick, in deviations */
-    float offset; /* added to each sensor for a whole pass, in deviations */
-    float warp;   /* the deviation of the logarithm of a pass's speed */
-    float blend;  /* the chance that a failed life is blended with another, stage by stage */
+    float noise; /* added at each tick, in an expert's units */
+    /* Added to each sensor for a whole pass, so that a life cannot be known by its sensors' biases.
+     * In deviations of those among the lives, over the square root of the number of failures. */
+    float offset;
+    float warp;  /* the deviation of the logarithm of a pass's speed */
+    float blend; /* the chance that a failed life is blended with another, stage by stage */
 };
 
 struct recipe {
@@ -28,7 +30,8 @@ struct recipe {
     struct hardships hardships;
 
     struct usage_constraint constraint;
-    bool stop_early;         /* keep the epoch with the least validation loss */
+    /* The last epoch is kept whose validation loss is within this of the least before it. */
+    float tolerance;
     bool stop_on_constraint; /* that loss includes the constraint */
 };
 
