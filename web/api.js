@@ -63,7 +63,8 @@ export async function call(method, path, body) {
       ? { method, body }
       : { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } },
   );
-  return response.status === 204 ? undefined : response.json();
+  const text = await response.text();
+  return text ? JSON.parse(text) : undefined;
 }
 
 /** Saves an answer as a file. A plain link could not carry the token. */
