@@ -2,7 +2,7 @@
 import { ALARM_KINDS, alarmButtons, handling, isHandled } from "./alarm_actions.js";
 import { withQuery } from "./api.js";
 import { h } from "./dom.js";
-import { ago, capitalised, localTime } from "./format.js";
+import { ago, localTime } from "./format.js";
 import { watch } from "./live.js";
 import { bound, empty, heading, pageOffset, pager, selectField, table, when } from "./parts.js";
 import { levelTag } from "./prediction.js";
@@ -33,7 +33,7 @@ function alarmTable(rows, manyFleets) {
       {
         title: "As it was raised",
         class: "message",
-        cell: (alarm) => [capitalised(alarm.message), handling(alarm)],
+        cell: (alarm) => [alarm.message, handling(alarm)],
       },
       {
         title: "Raised",

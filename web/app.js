@@ -90,6 +90,9 @@ const bar = (middle, state) =>
 function page() {
   const { data: who, error } = session();
   if (error?.status === 401 || who?.role === "ingest") return [bar(null), h("main", signIn())];
+
+  /** @type {WatchedFleets} This request is also the heartbeat. */
+  const fleets = watch("fleets", "v1/fleets", { timeoutMs: 5000 });
   if (!who)
     return [
       bar(null),
@@ -98,9 +101,6 @@ function page() {
         when(session(), () => null),
       ),
     ];
-
-  /** @type {WatchedFleets} This request is also the heartbeat. */
-  const fleets = watch("fleets", "v1/fleets", { timeoutMs: 5000 });
   const alarms = watch("alarm count", "v1/alarms?limit=1").data?.total ?? 0;
   const lost = Boolean(fleets.error);
   const { view: name, fleet, asset } = route();

@@ -77,7 +77,7 @@ function lifeChart(line, events, life) {
     size: "tall",
     series: life?.ended_by === "failure" ? [predicted, truth(line, life)] : [predicted],
     version: [axis.version, life],
-    yRange: [0, 1.05 * top || 1],
+    yRange: [0, 1.1 * top || 1],
     levels: lifeThresholds(fleet).map(({ level, at }) => ({ at, name: label(level), colour: level })),
     marks: events
       .filter((event) => event.run === points[0].run && axisValue(event) >= axis.x[0])
@@ -158,7 +158,7 @@ function sensorChart({ fleet, points, axis }, name) {
     return chart({
       ...axis,
       title,
-      series: [{ name: "Expected", colour: "faint", values: expected }, trace],
+      series: [{ name: "Expected", colour: "muted", style: "dashed", values: expected }, trace],
     });
   }
   const values = measured.map((value, i) =>

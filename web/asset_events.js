@@ -2,7 +2,7 @@
 import { call, fleetPath, now } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { UNKNOWN, clockText, label, localTime, span } from "./format.js";
+import { clockText, label, localTime, span } from "./format.js";
 import { empty, field, pageOffset, pager, panel, selectField, table, when } from "./parts.js";
 import { linkWith, route } from "./route.js";
 import { mayOperate } from "./session.js";
@@ -114,8 +114,8 @@ export function livesPanel(state, watched) {
       },
       `Life ${life}`,
     );
-  /** @param {Life} row The list is not fetched again for each reading, so the running life has no length in it. */
-  const length = (row) => (row.ended_by ? span(row.length, state.unit) : UNKNOWN);
+  /** The list is not fetched again for each reading, so a running life's length in it is old. @param {Life} row */
+  const length = (row) => span(row.ended_by ? row.length : state.age, state.unit);
   return panel(
     "Lives",
     pager(watched.data?.lives.length ?? 0, PAGE, "lives"),

@@ -57,14 +57,16 @@ export function knowledgePanel(line, explanation) {
   return panel(
     "Expert knowledge",
     null,
-    law && [
+    law &&
       h(
-        "p.sentence",
-        h("b", percent(law.knowledge_share)),
-        " of the predicted life comes from knowledge, and the rest from data.",
+        "div.columns.lead",
+        h(
+          "p.sentence",
+          h("b", percent(law.knowledge_share)),
+          " of the predicted life comes from knowledge, and the rest from data.",
+        ),
+        expertTable("remaining life", law.experts),
       ),
-      expertTable("remaining life", law.experts),
-    ],
     expected?.map((now, place) => expectation(line, now, place)),
   );
 }

@@ -96,7 +96,7 @@ const drawRules = (chart) => (context, area, graph) => {
     const x = Math.round(graph.toDomXCoord(mark.at) ?? 0) + 0.5;
     const late = x > area.x + area.w / 2;
     context.textAlign = late ? "right" : "left";
-    if (x >= area.x) draw(mark, [x, area.y], [x, area.y + area.h], [x + (late ? -5 : 5), area.y + 12]);
+    if (x >= area.x) draw(mark, [x, area.y], [x, area.y + area.h], [x + (late ? -5 : 5), area.y + 10]);
   }
   context.restore();
 };

@@ -1,7 +1,7 @@
 // The fleet's assets, one to a row.
 import { fleetPath } from "./api.js";
 import { h } from "./dom.js";
-import { UNKNOWN, ago, chance, interval, span } from "./format.js";
+import { UNKNOWN, age, chance, interval, span } from "./format.js";
 import { watch } from "./live.js";
 import { table } from "./parts.js";
 import {
@@ -63,7 +63,7 @@ export function assetTable(fleet, rows, chosen) {
     return h("span", { title: text }, text);
   };
   /** @param {Prediction} row */
-  const link = ({ asset }) => h("a", { href: fleetLink(fleet.name, "assets", asset), title: asset }, asset);
+  const link = ({ asset }) => h("a", { href: fleetLink(fleet.name, "assets", asset) }, asset);
   /** @param {Prediction} row */
   const life = (row) =>
     row.rul === null
@@ -88,13 +88,13 @@ export function assetTable(fleet, rows, chosen) {
       Boolean(chosen.horizon) && {
         ...sorted("Chance", "failure_probability"),
         class: "chance number",
-        cell: (row) => h("b", chance(row.failure_probability)),
+        cell: (row) => h("b", { class: isDoubtful(row.status) && "muted" }, chance(row.failure_probability)),
       },
       { title: "Why", class: "why", cell: why },
       { ...sorted("Trend", "trend"), class: "trend wide", cell: (row) => trendText(row.trend) },
       { title: "Regime", class: "regime wide", cell: (row) => row.regime ?? UNKNOWN },
       { ...sorted("Status", "status"), class: "state", cell: (row) => statusTag(row.status) },
-      { ...sorted("Data", "updated"), class: "updated number wide", cell: (row) => ago(row.updated) },
+      { ...sorted("Data age", "updated"), class: "updated number wide", cell: (row) => age(row.updated) },
     ],
     rows,
     (row) => ({ key: row.asset, class: row.gone && "gone" }),

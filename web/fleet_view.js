@@ -3,7 +3,7 @@ import { download, fleetPath, withQuery } from "./api.js";
 import { act } from "./dialog.js";
 import { h } from "./dom.js";
 import { assetTable } from "./fleet_table.js";
-import { capitalised, counted, label, whole } from "./format.js";
+import { capitalised, counted, label, precise, whole } from "./format.js";
 import { watch } from "./live.js";
 import { bound, empty, field, heading, pageOffset, pager, selectField, when } from "./parts.js";
 import { STATUS_MEANINGS, isDoubtful, statusName } from "./prediction.js";
@@ -21,6 +21,7 @@ const CHANCES = [
   ["0.5", "50% or more"],
   ["0", "Any"],
 ];
+const UNSURE = ["degraded", "out_of_range", "stale", "warming_up", "rebuilding", "no_model"];
 const ALWAYS_COUNTED = ["ok", "degraded", "out_of_range", "stale"];
 
 /** The URL's choices, as the API takes them. */
@@ -87,22 +88,28 @@ function filters(fleet, note) {
   );
 }
 
+/** What may fail before the next planned stop. @param {Fleet} fleet @param {AssetList} list @param {number} horizon */
+function forecast(fleet, { total, statuses }, horizon) {
+  const unsure = UNSURE.filter((status) => statuses[status]).map(
+    (status) => `${whole(statuses[status])} ${label(status).toLowerCase()}`,
+  );
+  return h(
+    "p.sentence",
+    h("b", counted(total, "asset")),
+    ` may fail within ${precise(horizon)} ${fleet.unit}.`,
+    unsure.length > 0 && ` Check these too, as their predictions cannot be relied on: ${unsure.join(", ")}.`,
+  );
+}
+
 /** @param {Fleet} fleet @param {AssetList} list @param {string | undefined} source */
 function ranking(fleet, list, source) {
   const chosen = selection();
   const { rows, note } = steady(source, list.assets, (row) => row.asset);
-  const within = `within ${whole(Number(chosen.horizon))} ${fleet.unit}`;
   return h(
     "section.panel",
     { "aria-label": "Assets" },
     filters(fleet, note),
-    chosen.horizon &&
-      Number(chosen.min_probability) > 0 &&
-      h(
-        "p.answer",
-        h("b", counted(list.total, "asset")),
-        ` may fail ${within}. Those without a prediction are not counted.`,
-      ),
+    chosen.horizon && Number(chosen.min_probability) > 0 && forecast(fleet, list, chosen.horizon),
     rows.length
       ? h("div.ranking", holding, assetTable(fleet, rows, chosen))
       : empty("No asset matches. ", h("a", { href: fleetLink(fleet.name) }, "Show all")),

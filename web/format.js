@@ -5,13 +5,22 @@ export const UNKNOWN = "–";
 
 /** @param {Intl.NumberFormatOptions} options */
 function formatter(options) {
-  const format = new Intl.NumberFormat("en", options);
-  return (/** @type {Measure | undefined} */ value) =>
-    typeof value === "number" ? format.format(value).replace("-", "−") : UNKNOWN;
+  /** @type {Intl.NumberFormat | undefined} Making one is slow, so that waits for its first use. */
+  let format;
+  return (/** @type {Measure | undefined} */ value) => {
+    if (typeof value !== "number") return UNKNOWN;
+    format ??= new Intl.NumberFormat("en", { signDisplay: "negative", ...options });
+    return format.format(value).replace("-", "−");
+  };
 }
 
-export const whole = formatter({ maximumFractionDigits: 0 });
-export const tenths = formatter({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
+/** By the number of decimals. */
+const fixed = Array.from({ length: 13 }, (_, digits) =>
+  formatter({ minimumFractionDigits: digits, maximumFractionDigits: digits }),
+);
+
+export const [whole, tenths] = fixed;
+
 export const signed = formatter({
   minimumFractionDigits: 1,
   maximumFractionDigits: 1,
@@ -32,8 +41,8 @@ export function measure(value, unit, beside) {
   if (typeof value !== "number") return UNKNOWN;
   const magnitude = (/** @type {number} */ number) => Math.floor(Math.log10(Math.abs(number) || 1));
   const wanted = Math.max(3 - magnitude(value), beside ? -magnitude(value - beside) : 0, 0);
-  const decimals = Math.max(0, Math.min(wanted, 6 - magnitude(value), 12));
-  const text = formatter({ minimumFractionDigits: decimals, maximumFractionDigits: decimals })(value);
+  const decimals = Math.max(0, Math.min(wanted, 6 - magnitude(value), fixed.length - 1));
+  const text = fixed[decimals](value);
   return unit ? `${text} ${unit}` : text;
 }
 
@@ -63,7 +72,10 @@ export function duration(seconds) {
 }
 
 /** @param {string | null} time */
-export const ago = (time) => (time ? `${duration((now() - Date.parse(time)) / 1000)} ago` : UNKNOWN);
+export const age = (time) => (time ? duration((now() - Date.parse(time)) / 1000) : UNKNOWN);
+
+/** @param {string | null} time */
+export const ago = (time) => (time ? `${age(time)} ago` : UNKNOWN);
 
 /** In the browser's zone, as 2027-01-02 08:00:00. @param {string | number} time */
 export function localTime(time) {

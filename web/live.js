@@ -36,7 +36,7 @@ let drawPending = false;
 export function redraw() {
   if (drawPending) return;
   drawPending = true;
-  (document.hidden ? setTimeout : requestAnimationFrame)(() => {
+  setTimeout(() => {
     drawPending = false;
     for (const slot of slots.values()) slot.wanted = false;
     drawPage();

@@ -18,13 +18,17 @@ function figures(card) {
       `${whole(card.warned)} of ${whole(card.warned + card.missed)}`,
       `${whole(card.missed)} missed`,
     ),
-    figure("Mean warning", span(warning?.mean, unit), `${unit}; shortest ${span(warning?.shortest, unit)}`),
+    figure(
+      "Mean warning",
+      span(warning?.mean, unit),
+      card.warned > 0 && `${unit}; shortest ${span(warning?.shortest, unit)}`,
+    ),
     figure(
       "False alarms",
       whole(card.false_alarms),
       `${whole(card.replaced_after_alarm)} replaced after an alarm`,
     ),
-    figure("RMSE", tenths(card.rmse), `${unit}; bias ${signed(card.bias)}`),
+    figure("RMSE", tenths(card.rmse), card.predictions > 0 && `${unit}; bias ${signed(card.bias)}`),
     figure(
       "Coverage",
       percent(card.coverage),

@@ -85,7 +85,8 @@ export function briefCause({ name, value, expected }) {
 
 /** "vibration is 7.1 mm/s where 3.2 mm/s is expected". @param {Fleet} fleet @param {Driver} sensor */
 export function fullCause(fleet, { name, value, expected, unit = unitOf(fleet, name) }) {
-  if (value === null || expected === null) return h("b", name);
+  if (value === null || expected === null)
+    return [h("b", name), value === null && ", which has no value now"];
   return [
     h("b", name),
     ` is ${measure(value, unit, expected)} where ${measure(expected, unit, value)} is expected`,

@@ -21,13 +21,18 @@ async function load(fleet, count, place) {
   await eventually(async () => (await daemon.get(`/v1/fleets/${fleet}`)).rebuilding === 0, "the fleet");
 }
 
-/** From the start of navigation to the frame after `selector` first matches. */
+/** Runs in the page: the time from the start of navigation to the first frame that has `selector`. */
+async function shownAt(selector) {
+  do await new Promise(globalThis.requestAnimationFrame);
+  while (!globalThis.document.querySelector(selector));
+  return performance.now();
+}
+
 async function time(browser, what, hash, selector) {
   const times = [];
   for (let i = 0; i < TRIES; i++) {
     await visit(browser, daemon, hash, async (page) => {
-      const shown = await page.waitForFunction((wanted) => document.querySelector(wanted) && performance.now(), selector);
-      times.push(Math.round(await shown.jsonValue()));
+      times.push(Math.round(await page.evaluate(shownAt, selector)));
     });
   }
   console.log(`${what}: median ${[...times].sort((a, b) => a - b)[TRIES >> 1]} ms of ${times.join(", ")}`);

@@ -276,8 +276,12 @@ test("a token signs in, and each role sees only the controls that it can use", o
   const [admin, operate, read] = ["admin", "operate", "read"].map(secret);
   const headers = { authorization: `Bearer ${admin}` };
   const { daemon } = await plant(t, { config: `tokens_file = ${tokens}\n`, headers });
-  await eventually(async () => (await daemon.call("GET", "/v1/alarms", undefined, headers)).total, "an alarm");
-const steps = async (page) => { const signIn = async (token) => {
+  await eventually(
+    async () => (await daemon.call("GET", "/v1/alarms", undefined, headers)).total,
+    "an alarm",
+  );
+  const steps = async (page) => {
+    const signIn = async (token) => {
       await page.getByLabel("Token").fill(token);
       await button(page, "Sign in").click();
     };
@@ -285,7 +289,7 @@ const steps = async (page) => { const signIn = async (token) => {
     const controls = async () => {
       const found = [];
       for (const [hash, sign] of [
-        ["", "Critical"],
+        ["", "Export CSV"],
         ["/assets/worn", "raised"],
         ["/models", "Versions"],
         ["/data", "Ingest"],
