@@ -37,6 +37,9 @@ export const fleetPath = (fleet, ...parts) =>
 
 /** @param {string} path @param {RequestInit} options */
 async function send(path, options) {
+  // A browser would resolve these, and deleting the event ".." would delete its fleet.
+  if (/^[^?]*\/\.\.?(?:[/?]|$)/.test(path))
+    throw new ApiError(400, "A name made of dots cannot be put in a URL.");
   const headers = new Headers(options.headers);
   if (token()) headers.set("Authorization", `Bearer ${token()}`);
   const response = await fetch(path, { ...options, headers, cache: "no-store" }).catch(() => {

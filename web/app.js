@@ -102,7 +102,7 @@ function page() {
       ),
     ];
   const alarms = watch("alarm count", "v1/alarms?limit=1").data?.total ?? 0;
-  const lost = Boolean(fleets.error);
+  const lost = Boolean(fleets.error) && fleets.error?.status !== 401;
   const { view: name, fleet, asset } = route();
   const known = fleets.data?.fleets ?? [];
   if (fleet && currentFleet(known)) localStorage.setItem(FLEET_KEY, fleet);

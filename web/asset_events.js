@@ -1,19 +1,36 @@
 // An asset's lives and the events that part them.
-import { call, fleetPath, now } from "./api.js";
+import { call, fleetPath, now, withQuery } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { clockText, label, localTime, span } from "./format.js";
+import { watch } from "./live.js";
 import { empty, field, pageOffset, pager, panel, selectField, table, when } from "./parts.js";
 import { linkWith, route } from "./route.js";
 import { mayOperate } from "./session.js";
 
 const PAGE = 8;
+const EVENTS = 1000;
 const KINDS = [
   ["replacement", "Replacement, before it failed"],
   ["failure", "Failure"],
   ["retired", "Retirement"],
   ["note", "Note only"],
 ];
+
+/** The API lists the oldest first, so a long log is asked for again from near its end.
+ * @param {Fleet} fleet @param {string} asset
+ * @returns {import("./live.js").Watched<{total: number, events: AssetEvent[]}>} */
+export function latestEvents(fleet, asset) {
+  /** @param {string} name @param {number} offset */
+  const page = (name, offset) =>
+    watch(
+      `${name} ${fleetPath(fleet.name, asset)}`,
+      withQuery(fleetPath(fleet.name, "events"), { asset, offset, limit: EVENTS }),
+      { everyMs: 5000 },
+    );
+  const first = page("first events", 0);
+  return first.data?.total > EVENTS ? page("last events", first.data.total - EVENTS) : first;
+}
 
 /** @param {Fleet} fleet @param {Prediction} state */
 export function recordEvent(fleet, state) {

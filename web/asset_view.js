@@ -2,7 +2,7 @@
 import { ALARM_KINDS, alarmButtons, handling, isHandled } from "./alarm_actions.js";
 import { fleetPath, withQuery } from "./api.js";
 import { lifePanel, sensorsPanel, timeline } from "./asset_charts.js";
-import { eventsPanel, livesPanel, recordEvent } from "./asset_events.js";
+import { eventsPanel, latestEvents, livesPanel, recordEvent } from "./asset_events.js";
 import { knowledgePanel } from "./asset_knowledge.js";
 import { whyPanel } from "./asset_why.js";
 import { h } from "./dom.js";
@@ -13,7 +13,6 @@ import { STATUS_MEANINGS, faultsText, isDoubtful, levelTag, statusName, trendTex
 import { fleetLink, route } from "./route.js";
 import { mayOperate } from "./session.js";
 
-const EVENTS = 1000;
 const BASES = new Map([
   ["knowledge", "from knowledge alone"],
   ["mixed", "from data and knowledge"],
@@ -81,8 +80,7 @@ function details(fleet, state) {
   };
   const line = timeline(fleet, state, stamp);
   const explanation = watchPart("explanation", stamp);
-  const eventsPath = withQuery(fleetPath(fleet.name, "events"), { asset, limit: EVENTS });
-  const events = watch(eventsPath, eventsPath, { everyMs: 5000 });
+  const events = latestEvents(fleet, asset);
   // Listing lives walks the whole history, so it waits for the charts.
   const lives = line.history.data
     ? watchPart("lives", `${state.life} ${state.status} ${events.data?.total}`)

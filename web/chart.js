@@ -137,7 +137,12 @@ function options(chart) {
     includeZero: Boolean(chart.levels?.some((level) => level.at === 0)),
     underlayCallback: drawRules(chart),
     axes: {
-      x: { ...ticks, drawGrid: false, pixelsPerLabel: 80, ...(!timed && { axisLabelFormatter: precise }) },
+      x: {
+        ...ticks,
+        drawGrid: false,
+        pixelsPerLabel: timed ? 70 : 50,
+        ...(!timed && { axisLabelFormatter: precise }),
+      },
       y: { ...ticks, axisLabelWidth: 46, pixelsPerLabel: 28, axisLabelFormatter: tick },
     },
   };

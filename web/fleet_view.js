@@ -97,7 +97,7 @@ function forecast(fleet, { total, statuses }, horizon) {
     "p.sentence",
     h("b", counted(total, "asset")),
     ` may fail within ${precise(horizon)} ${fleet.unit}.`,
-    unsure.length > 0 && ` Check these too, as their predictions cannot be relied on: ${unsure.join(", ")}.`,
+    unsure.length > 0 && ` Predictions are unsure or lacking for ${unsure.join(", ")}.`,
   );
 }
 
@@ -127,6 +127,7 @@ function callouts(fleet) {
       h("p.callout.warning", `${capitalised(message)}. `, h("a", { href: "#/alarms" }, "See the alarm")),
     ),
     fleet.model === null &&
+      fleet.assets > 0 &&
       h(
         "p.callout",
         "Readings are stored, but there is no model to predict from them. ",

@@ -43,7 +43,7 @@ export function measure(value, unit, beside) {
   const wanted = Math.max(3 - magnitude(value), beside ? -magnitude(value - beside) : 0, 0);
   const decimals = Math.max(0, Math.min(wanted, 6 - magnitude(value), fixed.length - 1));
   const text = fixed[decimals](value);
-  return unit ? `${text} ${unit}` : text;
+  return unit ? `${text}\u00a0${unit}` : text;
 }
 
 /** A length of life. @param {Measure | undefined} value @param {Unit} unit */

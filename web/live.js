@@ -20,7 +20,8 @@ const REST_FACTOR = 5;
  * @typedef {object} WatchOptions
  * @property {number} [everyMs]
  * @property {number} [timeoutMs]
- * @property {string} [stamp] If given, the request is repeated only when this has changed.
+ * @property {string} [stamp] If given, the request is repeated when this has changed, and only then.
+ *   Under an empty one it is made once.
  */
 
 /**
@@ -45,6 +46,7 @@ export function redraw() {
       slot.request?.abort();
       slots.delete(name);
     }
+    poll();
   });
 }
 
@@ -62,11 +64,12 @@ async function load(slot) {
   clearTimeout(timer);
   if (slot.request !== request) return;
   const tookMs = performance.now() - began;
+  const follows = options.stamp !== undefined && !outcome.error;
   const restMs = outcome.error || options.timeoutMs ? 0 : REST_FACTOR * tookMs;
   Object.assign(slot, outcome, {
     request: undefined,
-    stamp: outcome.error ? undefined : options.stamp,
-    dueMs: performance.now() + Math.max(restMs, options.everyMs ?? EVERY_MS),
+    stamp: follows ? options.stamp : undefined,
+    dueMs: performance.now() + Math.max(restMs, options.everyMs ?? (follows ? 0 : EVERY_MS)),
   });
   redraw();
 }
@@ -86,7 +89,9 @@ export function watch(name, path, options = {}) {
 }
 
 /** Asks for everything again, as after a change. */
-export const refresh = () => Promise.all([...slots.values()].map(load));
+export function refresh() {
+  for (const slot of slots.values()) if (slot.options.stamp !== "") load(slot);
+}
 
 function poll() {
   const time = performance.now() - (document.hidden ? HIDDEN_MS : 0);

@@ -76,8 +76,12 @@ function decisionsPanel(decisions) {
     table(
       "Decisions, newest first",
       [
-        { title: "When", cell: (decision) => localTime(decision.time) },
-        { title: "What", cell: ({ action, version }) => `${label(action)}: model ${version}` },
+        { title: "When", class: "moment", cell: (decision) => localTime(decision.time) },
+        {
+          title: "What",
+          class: "moment",
+          cell: ({ action, version }) => `${label(action)}: model ${version}`,
+        },
         { title: "By", class: "wide", cell: (decision) => decision.by },
         { title: "Reason", class: "name", cell: (decision) => decision.reason },
       ],

@@ -49,7 +49,7 @@ test("an operator finds the worst asset, reads why, acknowledges and replaces it
     await worst.getByRole("link").click();
     const why = await daemon.get(`${PUMPS}/assets/worn/explanation`);
     const sentence = await region(page, "Why").locator(".sentence").innerText();
-    const [, name, value, expected] = /^Mainly, (\w+) is ([\d.]+) \S+ where ([\d.]+) \S+ is expected/.exec(
+    const [, name, value, expected] = /^Mainly, (\w+) is ([\d.]+)\s\S+ where ([\d.]+)\s\S+ is expected/.exec(
       sentence,
     );
     assert.equal(name, why.sensors[0].name);
