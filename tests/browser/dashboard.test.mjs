@@ -263,6 +263,8 @@ test("an empty daemon leads to a model, and to readings by way of a preview", op
 
     await page.goto(`${daemon.url}/#/fleets/pumps/assets/nobody`);
     await page.getByRole("alert").getByText("nobody").waitFor();
+    await page.goto(`${daemon.url}/#/fleets/pumps/assets/..`);
+    await page.getByRole("alert").getByText("A name made of dots").waitFor();
     await page.goto(`${daemon.url}/#/fleets/%zz`);
     await page.getByText("There is no such page").waitFor();
   };

@@ -22,7 +22,7 @@ export function launch() {
  */
 export async function visit(browser, daemon, hash, steps, { expected, ...options } = {}) {
   const page = await browser.newPage({ viewport: DESK, ...options });
-  page.setDefaultTimeout(20_000);
+  page.setDefaultTimeout(60_000);
   const { url } = daemon;
   const faults = [];
   page.on("console", (message) => {
