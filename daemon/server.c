@@ -30,10 +30,19 @@ gboolean server_check(const struct config *config, GError **error)
     return http_check(config, error) && notifier_check(config, error);
 }
 
+/* On a worker, since it may wait for a name lookup. */
+static gboolean join_notifier(G_GNUC_UNUSED struct store_reader *reader, void *notifier,
+                              G_GNUC_UNUSED GError **error)
+{
+    notifier_stop(notifier);
+    return TRUE;
+}
+
 static gboolean start_notifier(struct server *server, const struct config *config, GError **error)
 {
     struct alarm_book *book = server->site->alarms;
-    notifier_stop(server->notifier);
+    if (server->notifier)
+        pool_submit(server->site->readers, join_notifier, NULL, server->notifier);
     server->notifier = notifier_start(server->site->store, config, error);
     g_strfreev(book->targets);
     book->targets = server->notifier ? notifier_targets(server->notifier) : NULL;

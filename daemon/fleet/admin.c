@@ -93,7 +93,7 @@ static void saved(void *data, const GError *error)
     if (operation->change.activate)
         log_info("fleet \"%s\" now serves model %u", row->name, row->active_model);
     g_autoptr(json_t) news = json_pack("{s:s}", "fleet", row->name);
-    site_announce(site, "fleet", row->id, news);
+    site_announce(site, "fleet", row->id, 0, news);
     end_turn(site);
     rebuild_await_fleet(site, row->id, SETTLE_MS, settled, operation);
 }

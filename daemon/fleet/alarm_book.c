@@ -135,7 +135,7 @@ void alarm_book_record(struct alarm_book *book, const struct alarm *alarm, const
     };
     submit_failed(book); /* they are older */
     submit(entry);
-    site_announce(book->site, "alarm", alarm->fleet, notification);
+    site_announce(book->site, "alarm", alarm->fleet, alarm->asset, notification);
     if (alarm->asset)
         site_announce_asset(book->site, alarm->fleet, alarm->asset);
 }

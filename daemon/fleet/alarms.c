@@ -5,7 +5,8 @@
 
 #define BACKFILL_QUIET_US (2 * MICROSECONDS_PER_SECOND)
 
-/* A cycle has no date, so a feed that always sends several looks like backfill for ever. */
+/* A feed that always sends several cycles, or whose clock is behind, looks like backfill for ever.
+ */
 #define BACKFILL_LONGEST_US (60 * MICROSECONDS_PER_SECOND)
 
 /* An asset whose readings are old, but still arriving, is not silent. */
@@ -69,7 +70,10 @@ static gboolean was_maintained(const struct alarm *alarm, const struct track *tr
         if (event_ends_life(event->kind))
             return TRUE;
     }
-    return track->now.at.run > alarm->at.run;
+    /* One reading at the counter's start may be a mere correction. */
+    const struct streaks *streaks = &track->now.streaks;
+    return track->now.at.run > alarm->at.run && !streaks->beyond[LEVEL_WARNING] &&
+           MAX(streaks->sound, streaks->faulty) >= track->pipeline->watch.persistence;
 }
 
 static void follow_rul(struct alarm_book *book, struct asset *asset, const struct report *report,
@@ -78,7 +82,8 @@ static void follow_rul(struct alarm_book *book, struct asset *asset, const struc
     const struct outlook *outlook = &report->outlook;
     const struct watch_rules *rules = &report->pipeline->watch;
     struct alarm *alarm = asset->alarms[ALARM_RUL];
-    const gboolean renewed = alarm && outlook->life > alarm->life && /* by a back-dated event */
+    const gboolean renewed = alarm && outlook->life > alarm->life &&
+                             outlook->at.run == alarm->at.run && /* by a back-dated event */
                              streaks_level(&outlook->streaks, rules, LEVEL_NONE) == LEVEL_NONE &&
                              outlook->streaks.clear[LEVEL_WARNING];
     if (alarm && (renewed || was_maintained(alarm, asset->track)))
@@ -133,6 +138,12 @@ static gboolean is_quiet(const struct streaks *streaks)
     return !streaks->beyond[LEVEL_WARNING] && !streaks->faulty;
 }
 
+static void put_off(struct asset *asset, int64_t now_us)
+{
+    asset->put_off_us = now_us;
+    asset->put_off_newest_us = asset->track ? asset_newest_us(asset) : 0;
+}
+
 void alarms_follow(struct site *site, struct asset *asset, gboolean backfill)
 {
     const gboolean alarmed =
@@ -140,7 +151,7 @@ void alarms_follow(struct site *site, struct asset *asset, gboolean backfill)
     if (!backfill)
         asset->put_off_us = 0;
     else if (!asset->put_off_us)
-        asset->put_off_us = g_get_real_time();
+        put_off(asset, g_get_real_time());
     if (!asset->track || (!alarmed && is_quiet(&asset->track->now.streaks)))
         return;
 
@@ -159,62 +170,88 @@ void alarms_follow(struct site *site, struct asset *asset, gboolean backfill)
         alarm_book_clear(site->alarms, asset->alarms[ALARM_STALE], "recovered");
 }
 
-static gboolean is_due(const struct asset *asset, int64_t now_us)
+/* History comes far faster than it was made; a feed that merely lags does not. */
+static void review_backfill(struct site *site, struct asset *asset, int64_t now_us)
 {
-    return now_us - asset->heard_us > BACKFILL_QUIET_US ||
-           (asset->fleet->settings->schema->rules.clock == CLOCK_CYCLE &&
-            now_us - asset->put_off_us > BACKFILL_LONGEST_US);
+    const int64_t waited_us = now_us - asset->put_off_us;
+    const gboolean long_waited = asset->track && waited_us > BACKFILL_LONGEST_US;
+    const int64_t pace_us = 2 * waited_us + asset->fleet->settings->schema->rules.step;
+    if (now_us - asset->heard_us > BACKFILL_QUIET_US ||
+        (long_waited && asset_newest_us(asset) - asset->put_off_newest_us <= pace_us))
+        alarms_follow(site, asset, FALSE);
+    else if (long_waited)
+        put_off(asset, now_us);
 }
 
-/* Of the assets that have no alarm for it yet. */
+/* Among the assets that have no stale alarm. */
 struct silence {
     size_t watched;
-    size_t quiet;     /* for half the limit, and so likely to go stale along with the others */
-    GPtrArray *stale; /* past the limit */
+    size_t in_dead_feed;
+    GPtrArray *quiet; /* others, silent for half the limit, so likely to go stale together */
+    size_t stale;     /* of those */
 };
 
-static void survey(struct site *site, struct asset *asset, int64_t now_us, struct silence *silence)
+static gboolean is_stale(const struct asset *asset, int64_t now_us)
 {
-    if (asset->put_off_us && is_due(asset, now_us))
-        alarms_follow(site, asset, FALSE);
-    const struct track *track = asset->track;
-    if (!track || !stepper_started(track->stepper) || !is_watched(&track->now) ||
-        asset->alarms[ALARM_STALE])
-        return;
     const int64_t limit_us = asset->fleet->settings->stale_us;
-    const int64_t silent_us = now_us - asset_newest_us(asset);
-    silence->watched++;
-    silence->quiet += silent_us > limit_us / 2;
-    if (silent_us > limit_us && now_us - asset->heard_us > MIN(limit_us, ARRIVING_US))
-        g_ptr_array_add(silence->stale, asset);
+    return now_us - asset_newest_us(asset) > limit_us &&
+           now_us - asset->heard_us > MIN(limit_us, ARRIVING_US);
 }
 
-static void follow_silence(struct site *site, struct fleet *fleet, const struct silence *silence,
+static void survey(struct asset *asset, int64_t now_us, struct silence *silence)
+{
+    const struct track *track = asset->track;
+    const gboolean watched = track && stepper_started(track->stepper) && is_watched(&track->now) &&
+                             !asset->alarms[ALARM_STALE];
+    const gboolean quiet =
+        watched && now_us - asset_newest_us(asset) > asset->fleet->settings->stale_us / 2;
+    asset->in_dead_feed &= quiet && asset->fleet->feed_alarm;
+    silence->watched += watched;
+    silence->in_dead_feed += asset->in_dead_feed;
+    if (quiet && !asset->in_dead_feed) {
+        g_ptr_array_add(silence->quiet, asset);
+        silence->stale += is_stale(asset, now_us);
+    }
+}
+
+static gboolean is_a_feed(size_t quiet, const struct silence *silence)
+{
+    return quiet >= 2 && (quiet >= FEED_ASSETS || 2 * quiet >= silence->watched);
+}
+
+/* It is critical when half of the fleet is in it. */
+static void raise_feed(struct site *site, struct fleet *fleet, struct silence *silence)
+{
+    for (guint i = 0; i < silence->quiet->len; i++)
+        ((struct asset *)silence->quiet->pdata[i])->in_dead_feed = true;
+    silence->in_dead_feed += silence->quiet->len;
+    g_ptr_array_set_size(silence->quiet, 0);
+    const enum alarm_level level =
+        2 * silence->in_dead_feed >= silence->watched ? LEVEL_CRITICAL : LEVEL_WARNING;
+    g_autofree char *message =
+        g_strdup_printf("%zu of %zu assets have gone quiet together; check the feed",
+                        silence->in_dead_feed, silence->watched);
+    if (!fleet->feed_alarm || level > fleet->feed_alarm->level)
+        alarm_book_raise(site->alarms, fleet, NULL, ALARM_FEED, level,
+                         json_pack("{s:s}", "message", message));
+}
+
+static void follow_silence(struct site *site, struct fleet *fleet, struct silence *silence,
                            int64_t now_us)
 {
-    const gboolean together = silence->quiet >= 2 && (silence->quiet >= FEED_ASSETS ||
-                                                      2 * silence->quiet >= silence->watched);
-    if (together && (silence->stale->len || fleet->feed_alarm)) {
+    if (silence->stale && is_a_feed(silence->quiet->len, silence))
+        raise_feed(site, fleet, silence);
+    if (is_a_feed(silence->in_dead_feed, silence))
         fleet->feed_dead_us = now_us;
-        g_autofree char *message =
-            g_strdup_printf("%zu of %zu assets have gone quiet together; check the feed",
-                            silence->quiet, silence->watched);
-        if (!fleet->feed_alarm)
-            alarm_book_raise(site->alarms, fleet, NULL, ALARM_FEED, LEVEL_WARNING,
-                             json_pack("{s:s}", "message", message));
-        return;
-    }
     /* A feed that comes back brings its assets one by one. */
-    if (fleet->feed_alarm && silence->stale->len &&
-        now_us - fleet->feed_dead_us < fleet->settings->stale_us / 2)
-        return;
-    alarm_book_clear(site->alarms, fleet->feed_alarm, "recovered");
-    for (guint i = 0; i < silence->stale->len; i++) {
-        struct asset *asset = silence->stale->pdata[i];
+    else if (!silence->in_dead_feed || now_us - fleet->feed_dead_us > fleet->settings->stale_us / 2)
+        alarm_book_clear(site->alarms, fleet->feed_alarm, "recovered");
+    for (guint i = 0; i < silence->quiet->len; i++) {
+        struct asset *asset = silence->quiet->pdata[i];
         struct report report;
-        report_asset(asset, now_us, &report);
-        alarm_book_raise(site->alarms, fleet, asset, ALARM_STALE, LEVEL_WARNING,
-                         facts_of(&report, g_strdup("readings have stopped")));
+        if (is_stale(asset, now_us) && report_asset(asset, now_us, &report))
+            alarm_book_raise(site->alarms, fleet, asset, ALARM_STALE, LEVEL_WARNING,
+                             facts_of(&report, g_strdup("readings have stopped")));
     }
 }
 
@@ -224,12 +261,16 @@ static void tick_fleet(struct site *site, struct fleet *fleet, int64_t now_us)
         alarm_book_clear(site->alarms, fleet->feed_alarm, "disabled");
         return;
     }
-    g_autoptr(GPtrArray) stale = g_ptr_array_new();
-    struct silence silence = {.stale = stale};
+    g_autoptr(GPtrArray) quiet = g_ptr_array_new();
+    struct silence silence = {.quiet = quiet};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, fleet->assets);
-    for (void *asset; g_hash_table_iter_next(&iterator, NULL, &asset);)
-        survey(site, asset, now_us, &silence);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        struct asset *asset = value;
+        if (asset->put_off_us)
+            review_backfill(site, asset, now_us);
+        survey(asset, now_us, &silence);
+    }
     if (!fleet->starting)
         follow_silence(site, fleet, &silence, now_us);
 }

@@ -110,7 +110,11 @@ void ingest_submit(struct site *site, const struct intake *intake, const char *s
     for (guint i = 0; i < listed; i++)
         ingest_note_rejection(site, source, intake->rejections->pdata[i]);
     site->rejected += intake->rejected - listed;
-    for (guint i = 0; i < intake->batches->len; i++)
+    const gboolean room =
+        live_has_room(site->live) ||
+        fail(&ingest->error, RULD_ERROR_BUSY,
+             "readings are arriving faster than they can be stepped; send these again shortly");
+    for (guint i = 0; room && i < intake->batches->len; i++)
         submit_part(ingest, intake->batches->pdata[i]);
     stop_waiting(ingest);
 }

@@ -5,6 +5,8 @@
 
 #define WAVE_TRACKS 128
 #define SLICE_WORK (256 * TRACK_STEP_WORK) /* about a millisecond */
+#define WRITE_STEPS 128                    /* more of one asset in one write are replayed instead */
+#define BACKLOG_BYTES ((size_t)256 << 20)
 #define CLOSING_NOTES_BYTES ((size_t)4 << 20)
 
 struct live {
@@ -13,7 +15,7 @@ struct live {
     struct notes *notes;
     GQueue committed;     /* writes whose readings are yet to be stepped */
     GPtrArray *pipelines; /* those whose waves hold tracks */
-    size_t unfinished;
+    size_t unfinished, unfinished_bytes;
     size_t work; /* in this slice */
     int64_t now_us;
 };
@@ -62,6 +64,7 @@ static void close_step(void *context)
         track_issue(track, feeding->live->notes, feeding->asset->id, feeding->flags,
                     feeding->live->now_us);
     feeding->flags |= ISSUED_BACKFILL;
+    feeding->asset->fed_steps++;
     feeding->live->work += TRACK_STEP_WORK;
     track_close_step(track);
 }
@@ -80,13 +83,13 @@ static void feed(struct live *live, struct asset *asset, uint64_t revision,
 {
     struct track *track = asset->track;
     const struct reading reading = record_reading(record);
-    live->work++;
     if (!track || asset->needed > asset->covered) {
         asset->needed = MAX(asset->needed, revision);
         return;
     }
     const struct timeline timeline = track_timeline(track);
-    if (stepper_fit(track->stepper, &timeline, &reading) != STEP_FITS) {
+    if (stepper_fit(track->stepper, &timeline, &reading) != STEP_FITS ||
+        asset->fed_steps > WRITE_STEPS) {
         asset->needed = revision;
         return;
     }
@@ -147,6 +150,7 @@ void live_catch_up(struct site *site, struct asset *asset)
     struct live *live = site->live;
     g_autoptr(GByteArray) arrivals = g_steal_pointer(&asset->arrivals);
     live->now_us = g_get_real_time();
+    asset->fed_steps = 0;
     for (size_t offset = 0; arrivals && offset < arrivals->len;) {
         const struct arrival *arrival = (const struct arrival *)(arrivals->data + offset);
         if ((uint64_t)arrival->revision > asset->covered)
@@ -172,13 +176,16 @@ static gboolean step_slice(struct live *live, struct pending *pending)
         if (!asset)
             continue;
         const gboolean again = asset->fed == change->revision;
-        if (!again)
+        if (!again) {
             g_array_append_val(pending->touched, asset->id);
+            asset->fed_steps = 0;
+        }
         asset->fed = change->revision;
         asset->backfilled =
             again && (asset->backfilled || asset->fed_clock != entry_record(entry)->clock);
         asset->fed_clock = entry_record(entry)->clock;
         asset->heard_us = live->now_us;
+        live->work++;
         if (change->revision <= asset->covered)
             continue;
         if (asset->replaying)
@@ -192,6 +199,7 @@ static gboolean step_slice(struct live *live, struct pending *pending)
 static void finish(struct pending *pending, const GError *error)
 {
     pending->live->unfinished--;
+    pending->live->unfinished_bytes -= pending->write.bytes;
     pending->write.done(pending->write.data, &pending->change, error);
     change_clear(&pending->change);
     g_array_unref(pending->touched);
@@ -287,6 +295,7 @@ void live_submit(struct site *site, const struct live_write *write)
                                 .write = *write,
                                 .touched = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     site->live->unfinished++;
+    site->live->unfinished_bytes += write->bytes;
     store_submit(site->store, &(struct store_write){.kind = write->kind,
                                                     .apply = apply,
                                                     .done = committed,
@@ -302,6 +311,11 @@ struct live *live_new(struct site *site)
     uv_idle_init(site->loop, &live->turn);
     live->turn.data = live;
     return live;
+}
+
+gboolean live_has_room(const struct live *live)
+{
+    return live->unfinished_bytes < BACKLOG_BYTES;
 }
 
 gboolean live_idle(const struct live *live)

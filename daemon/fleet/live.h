@@ -7,6 +7,10 @@
 #include "daemon/store/change.h"
 
 struct live *live_new(struct site *site);
+
+/* Whether the writes under way leave room for another. */
+gboolean live_has_room(const struct live *live);
+
 gboolean live_idle(const struct live *live);
 
 /* Saves every track, so that the next start has little to replay. */

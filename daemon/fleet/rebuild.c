@@ -5,7 +5,7 @@
 #include "daemon/log.h"
 
 #define GROUP_ASSETS 32
-#define URGENT_GROUPS 2 /* leaves a reader free for queries */
+#define URGENT_GROUPS 2 /* leaves a helper free for parsing */
 #define WATCH_MS 10
 
 /* Assets in line for one pool. An id whose asset has since moved to the other line is passed over.
@@ -222,7 +222,7 @@ static void dispatch(uv_idle_t *dispatcher)
     struct rebuild *rebuild = dispatcher->data;
     uv_idle_stop(dispatcher);
     while (rebuild->urgent.ids.length && rebuild->urgent.groups < URGENT_GROUPS)
-        start_group(rebuild, &rebuild->urgent, rebuild->site->readers);
+        start_group(rebuild, &rebuild->urgent, rebuild->site->helpers);
     while (rebuild->background.ids.length && rebuild->background.groups < 2)
         start_group(rebuild, &rebuild->background, rebuild->site->replays);
 }

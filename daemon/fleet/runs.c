@@ -1,69 +1,84 @@
 #include "daemon/fleet/runs.h"
 
-/* After a repair the first few readings may be lost, so a counter this near its start is at it. */
-#define START_SLACK 10
+/* Readings around a repair get lost, so a counter or an event this near a run's start or end is at
+ * it. Without an event to say that there was a repair, the start must be nearer. */
+#define SLACK 10
+#define UNANNOUNCED_SLACK 3
 
 /* Fewer readings than this do not show that a run arrived in order. */
 #define ORDERLY_READINGS 8
 
-enum likeness {
-    NOTHING_STORED,
-    SAME, /* every value is stored already */
-    ADDS, /* it brings sensors that the stored reading lacks, and contradicts none */
-    DIFFERENT,
+/* A leap this long does not move a run's reach, unless another reading follows it. */
+#define WILD_LEAP 500
+
+/* A run of one reading was no restart if the run before it goes on for this many more. */
+#define FALSE_START_READINGS 2
+
+/* Of the runs before the newest, how many a reading that continues it may be a copy from. */
+#define RECENT_RUNS 2
+
+/* How a reading compares with the one stored at its cycle in some run. */
+struct likeness {
+    bool stored;
+    size_t same, different;
+    size_t added, lacking; /* sensors that only it has, and that only the stored one has */
 };
 
-static enum likeness compare(const struct run_source *source, const struct run *run, int64_t clock,
-                             const float *values)
+static struct likeness compare(const struct run_source *source, const struct run *run,
+                               int64_t clock, const float *values)
 {
-    if (!run || clock < run->first || clock > run->last)
-        return NOTHING_STORED;
     const float *stored =
-        source->find(source->context, (struct position){.clock = clock, .run = run->number});
-    if (!stored)
-        return NOTHING_STORED;
-    enum likeness likeness = SAME;
-    for (size_t i = 0; i < source->sensors; i++) {
+        run && clock >= run->first && clock <= run->last
+            ? source->find(source->context, (struct position){.clock = clock, .run = run->number})
+            : NULL;
+    struct likeness likeness = {.stored = stored != NULL};
+    for (size_t i = 0; stored && i < source->sensors; i++) {
         if (value_is_absent(values[i]))
-            continue;
-        if (value_is_absent(stored[i]))
-            likeness = ADDS;
-        else if (stored[i] != values[i] && !(isnan(stored[i]) && isnan(values[i])))
-            return DIFFERENT;
+            likeness.lacking += !value_is_absent(stored[i]);
+        else if (value_is_absent(stored[i]))
+            likeness.added++;
+        else if (stored[i] == values[i] || (isnan(stored[i]) && isnan(values[i])))
+            likeness.same++;
+        else
+            likeness.different++;
     }
     return likeness;
 }
 
-static enum run_verdict verdict_of(enum likeness likeness)
+static enum run_verdict verdict_of(struct likeness likeness)
 {
-    if (likeness == NOTHING_STORED)
+    if (!likeness.stored)
         return RUN_NEW;
-    return likeness == SAME ? RUN_DUPLICATE : RUN_AMENDS;
+    return likeness.different || likeness.added ? RUN_AMENDS : RUN_DUPLICATE;
+}
+
+static struct run *run_at(const GArray *runs, guint index)
+{
+    return &g_array_index(runs, struct run, index);
 }
 
 /* The index of the run with that number, or of where it belongs. */
 static guint run_index(const GArray *runs, uint32_t number)
 {
     guint index = runs->len;
-    while (index > 0 && g_array_index(runs, struct run, index - 1).number >= number)
+    while (index > 0 && run_at(runs, index - 1)->number >= number)
         index--;
     return index;
 }
 
-static struct run *find_run(const GArray *runs, uint32_t number)
+struct run *runs_find(const GArray *runs, uint32_t number)
 {
     const guint index = run_index(runs, number);
-    struct run *run = index < runs->len ? &g_array_index(runs, struct run, index) : NULL;
-    return run && run->number == number ? run : NULL;
+    return index < runs->len && run_at(runs, index)->number == number ? run_at(runs, index) : NULL;
 }
 
-/* Whether an event ends the run's last life. */
+/* Whether an event ends a life where the run's readings stop. */
 static bool has_ended(const struct run_source *source, const struct run *run)
 {
-    for (size_t i = 0; i < source->event_count; i++) {
+    for (size_t i = source->event_count; i-- > 0;) {
         const struct event *event = &source->events[i];
         if (event_ends_life(event->kind) && event->at.run == run->number &&
-            event->at.clock >= run->last)
+            event->at.clock >= run->reach - SLACK)
             return true;
     }
     return false;
@@ -72,39 +87,69 @@ static bool has_ended(const struct run_source *source, const struct run *run)
 /* Whether the counter has gone back to its start, far below a run that came in order. */
 static bool returns_below(const struct run *run, int64_t clock)
 {
-    return !run->rejoin && clock <= 1 && run->first > clock + START_SLACK &&
+    return !run->rejoin && clock <= UNANNOUNCED_SLACK && run->first > clock + SLACK &&
            run->count >= ORDERLY_READINGS &&
-           (double)run->count >= 0.9 * (double)(run->last - run->first + 1);
+           (double)run->count >= 0.9 * (double)(run->reach - run->first + 1);
 }
 
-static bool restarts(const struct run_source *source, const struct run *run, int64_t clock,
-                     enum likeness likeness)
+/* A correction changes few values. A new life changes most. */
+static bool restarts_over(const struct run_source *source, const struct run *run, int64_t clock,
+                          struct likeness likeness)
 {
-    if (likeness == DIFFERENT) {
-        const bool at_start = clock <= MAX(run->first, 1) || clock == run->rejoin;
-        if (clock < run->last && at_start && (clock <= START_SLACK || run->head + 1 == clock))
-            return true;
-        return clock <= START_SLACK && clock + START_SLACK < run->last && has_ended(source, run);
-    }
-    if (likeness != NOTHING_STORED)
+    if (clock >= run->reach)
         return false;
-    /* Nothing is stored this low, as when ruld met the machine in mid-life. Old history would lead
-     * up to what is stored; a restart follows the end of the life. */
+    if (clock <= MAX(run->first, 1) && clock <= SLACK)
+        return true;
+    if (clock == run->rejoin && clock == run->head + 1)
+        return true;
+    if (clock > SLACK || clock + SLACK >= run->reach)
+        return false;
+    return has_ended(source, run) ||
+           (clock <= UNANNOUNCED_SLACK && likeness.different > likeness.same + likeness.lacking);
+}
+
+/* Nothing is stored this low, as when ruld met the machine in mid-life. Old history would lead up
+ * to what is stored; a restart follows the end of the life. */
+static bool restarts_below(const struct run_source *source, const struct run *run, int64_t clock)
+{
+    if (run->pruned && clock <= SLACK)
+        return true;
     const bool goes_on = run->rejoin && clock > run->head && clock < run->rejoin;
-    if (!goes_on && !returns_below(run, clock))
+    if ((!goes_on && !returns_below(run, clock)) || !has_ended(source, run))
         return false;
     const int64_t joint = goes_on ? run->rejoin : run->first;
-    const bool leads_up =
-        source->brings(source->context, joint - 1) && !source->brings(source->context, joint);
-    return !leads_up && has_ended(source, run);
+    return !source->brings(source->context, joint - 1) || source->brings(source->context, joint);
 }
 
 /* Whether a reading far ahead of the newest run is a late one of the run before it. */
-static bool trails(const struct run *previous, const struct run *newest, int64_t clock)
+static bool trails(const struct run_source *source, const struct run *previous,
+                   const struct run *newest, int64_t clock)
 {
-    return clock > newest->last + START_SLACK && clock >= previous->first &&
-           clock <= previous->last + START_SLACK &&
-           clock - newest->last > ABS(clock - previous->last);
+    if (clock <= newest->reach + SLACK || clock < previous->first ||
+        clock > previous->reach + SLACK || clock - newest->reach <= ABS(clock - previous->reach))
+        return false;
+    return newest->count > 1 || newest->overtaken < FALSE_START_READINGS ||
+           has_ended(source, previous);
+}
+
+/* The earlier run that the reading is a copy from, or NULL. One that continues the newest run is
+ * most likely new, and then one sensor's value that an earlier run also had means nothing; unless
+ * copies have just been coming. */
+static const struct run *find_original(const struct run_source *source, const struct run *newest,
+                                       int64_t clock, const float *values, struct likeness here)
+{
+    const GArray *runs = source->runs;
+    const struct run *echoed = newest->echo ? runs_find(runs, newest->echo - 1) : NULL;
+    if (verdict_of(compare(source, echoed, clock, values)) == RUN_DUPLICATE)
+        return echoed;
+    const bool continues = !here.different && clock >= newest->reach && clock <= newest->reach + 1;
+    const guint oldest = continues ? runs->len - MIN(runs->len, RECENT_RUNS + 1) : 0;
+    for (guint i = runs->len - 1; i-- > oldest;) {
+        const struct likeness there = compare(source, run_at(runs, i), clock, values);
+        if (verdict_of(there) == RUN_DUPLICATE && !(continues && there.lacking))
+            return run_at(runs, i);
+    }
+    return NULL;
 }
 
 enum run_verdict runs_place_reading(const struct run_source *source, struct position *at,
@@ -112,37 +157,43 @@ enum run_verdict runs_place_reading(const struct run_source *source, struct posi
 {
     const GArray *runs = source->runs;
     if (at->run != RUN_UNSTATED)
-        return verdict_of(compare(source, find_run(runs, at->run), at->clock, values));
+        return verdict_of(compare(source, runs_find(runs, at->run), at->clock, values));
     at->run = 0;
     if (runs->len == 0)
         return RUN_NEW;
 
-    const struct run *newest = &g_array_index(runs, struct run, runs->len - 1);
-    const enum likeness likeness = compare(source, newest, at->clock, values);
+    struct run *newest = run_at(runs, runs->len - 1);
+    const struct likeness here = compare(source, newest, at->clock, values);
     at->run = newest->number;
-    if (likeness == SAME)
+    if (verdict_of(here) == RUN_DUPLICATE)
         return RUN_DUPLICATE;
-    for (guint i = runs->len - 1; i-- > 0;) {
-        const struct run *earlier = &g_array_index(runs, struct run, i);
-        const enum likeness there = compare(source, earlier, at->clock, values);
-        if (there == SAME ||
-            (i + 2 == runs->len && there != DIFFERENT && trails(earlier, newest, at->clock))) {
-            at->run = earlier->number;
+    const struct run *original = find_original(source, newest, at->clock, values, here);
+    newest->echo = original ? original->number + 1 : 0;
+    if (original) {
+        at->run = original->number;
+        return RUN_DUPLICATE;
+    }
+    const struct run *previous = runs->len > 1 ? newest - 1 : NULL;
+    if (previous && trails(source, previous, newest, at->clock)) {
+        const struct likeness there = compare(source, previous, at->clock, values);
+        if (!there.different) {
+            at->run = previous->number;
             return verdict_of(there);
         }
     }
-    if (!restarts(source, newest, at->clock, likeness))
-        return verdict_of(likeness);
-    at->run = newest->number + 1;
-    return RUN_NEW;
+    const bool restarts = here.stored
+                              ? here.different && restarts_over(source, newest, at->clock, here)
+                              : restarts_below(source, newest, at->clock);
+    at->run += restarts;
+    return restarts ? RUN_NEW : verdict_of(here);
 }
 
 void runs_count(GArray *runs, struct position at)
 {
-    struct run *run = find_run(runs, at.run);
+    struct run *run = runs_find(runs, at.run);
     if (!run) {
         const struct run first = {
-            .first = at.clock, .last = at.clock, .count = 1, .number = at.run};
+            .first = at.clock, .last = at.clock, .reach = at.clock, .count = 1, .number = at.run};
         g_array_insert_val(runs, run_index(runs, at.run), first);
         return;
     }
@@ -150,9 +201,31 @@ void runs_count(GArray *runs, struct position at)
         run->rejoin = run->first;
     if (at.clock < run->rejoin)
         run->head = MAX(run->head, at.clock);
+    struct run *newest = run_at(runs, runs->len - 1);
+    if (at.clock > run->reach &&
+        (at.clock - run->reach <= WILD_LEAP || ABS(at.clock - run->last) <= WILD_LEAP)) {
+        run->reach = at.clock;
+        newest->overtaken += run != newest;
+    }
     run->first = MIN(run->first, at.clock);
     run->last = MAX(run->last, at.clock);
     run->count++;
+}
+
+/* A life ends where its readings stop. Of the runs that have no end yet, this is the one that stops
+ * nearest to a cycle, within `distance`; or NULL. */
+static const struct run *nearest_open(const struct run_source *source, int64_t clock,
+                                      int64_t distance)
+{
+    const struct run *best = NULL;
+    for (guint i = source->runs->len; i-- > 0;) {
+        const struct run *run = run_at(source->runs, i);
+        if (ABS(clock - run->reach) <= distance && !has_ended(source, run)) {
+            best = run;
+            distance = ABS(clock - run->reach) - 1;
+        }
+    }
+    return best;
 }
 
 uint32_t runs_place_event(const struct run_source *source, const struct event *event)
@@ -160,22 +233,21 @@ uint32_t runs_place_event(const struct run_source *source, const struct event *e
     const int64_t clock = event->at.clock;
     if (clock == CLOCK_AT_START || source->runs->len == 0)
         return 0;
-    const struct run *runs = (const struct run *)source->runs->data;
-    const struct run *newest = &runs[source->runs->len - 1];
-    if (!event_ends_life(event->kind) && clock <= newest->last + START_SLACK)
+    const struct run *newest = run_at(source->runs, source->runs->len - 1);
+    if (source->runs->len == 1 || (!event_ends_life(event->kind) && clock <= newest->reach + SLACK))
         return newest->number;
-    if (clock == newest->last && !has_ended(source, newest))
-        return newest->number;
+
+    /* One like it is stored: this is the same again, unless another run stops at this very cycle.
+     */
+    const struct event *twin = NULL;
     for (size_t i = 0; i < source->event_count; i++)
         if (source->events[i].at.clock == clock && event_ends_life(source->events[i].kind))
-            return source->events[i].at.run;
-
-    /* A life ends where its readings stop, so take the run that stops nearest, and has no end yet.
-     */
-    const struct run *best = newest;
-    for (const struct run *run = newest; run-- != runs;)
-        if (ABS(clock - run->last) < MIN(ABS(clock - best->last), START_SLACK + 1) &&
-            !has_ended(source, run))
-            best = run;
-    return best->number;
+            twin = &source->events[i];
+    const struct run *run = nearest_open(source, clock, twin ? 1 : SLACK);
+    if (run || twin)
+        return run ? run->number : twin->at.run;
+    const struct run *previous = newest - 1;
+    const bool far_ahead =
+        clock > newest->reach + SLACK && ABS(clock - previous->reach) < clock - newest->reach;
+    return far_ahead && !has_ended(source, previous) ? previous->number : newest->number;
 }

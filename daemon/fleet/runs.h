@@ -6,16 +6,19 @@
 
 #include "core/rul/reading.h"
 
-/* What is known of one run's readings. */
+/* What is known of one run's readings. The store keeps it as it is. */
 struct run {
     int64_t first, last;
+    int64_t reach; /* the last that is no wild leap */
     uint64_t count;
     /* A counter that went back to its start, below everything stored, is either old history or a
      * restart. These tell which, later: where the stored readings began, and how far it has come.
      * Both are 0 otherwise. */
     int64_t rejoin, head;
     uint32_t number;
-    uint32_t reserved;
+    uint32_t echo; /* one more than the earlier run that copies have just been coming from; or 0 */
+    uint32_t overtaken; /* how often an earlier run has gone on since this one began */
+    uint32_t pruned;    /* 1 if retention has deleted its beginning */
 };
 
 /* One asset's stored history. */
@@ -41,6 +44,9 @@ enum run_verdict {
  * pass run 0. Call runs_count if the verdict is RUN_NEW and the reading is kept. */
 enum run_verdict runs_place_reading(const struct run_source *source, struct position *at,
                                     const float *values);
+
+/* NULL if there is none of that number. */
+struct run *runs_find(const GArray *runs, uint32_t number);
 
 void runs_count(GArray *runs, struct position at);
 

@@ -8,7 +8,8 @@
 #include "daemon/jobs/trainings.h"
 #include "daemon/store/catalog.h"
 
-#define READER_THREADS 3
+#define READER_THREADS 2
+#define HELPER_THREADS 3
 #define BACKGROUND_NICENESS 10
 #define TICK_MS 500
 #define TICK_ASSETS_PER_MS 10 /* a tick visits every asset, so a large site has fewer */
@@ -70,11 +71,12 @@ int64_t asset_newest_us(const struct asset *asset)
                                                               : asset->heard_us;
 }
 
-void site_announce(const struct site *site, const char *type, uint32_t fleet, const json_t *event)
+void site_announce(const struct site *site, const char *type, uint32_t fleet, uint32_t asset,
+                   const json_t *event)
 {
     for (guint i = 0; i < site->audiences->len; i++) {
         const struct audience *audience = site->audiences->pdata[i];
-        audience->hear(audience->data, type, fleet, event);
+        audience->hear(audience->data, type, fleet, asset, event);
     }
 }
 
@@ -255,6 +257,8 @@ struct site *site_open(uv_loop_t *loop, const char *directory, int64_t min_free_
     if (site->store &&
         (site->readers =
              pool_new(site->store, site->mailbox, "reader", READER_THREADS, 0, error)) &&
+        (site->helpers =
+             pool_new(site->store, site->mailbox, "helper", HELPER_THREADS, 0, error)) &&
         (site->replays =
              pool_new(site->store, site->mailbox, "replay", 1, BACKGROUND_NICENESS, error)) &&
         (site->analysts =
@@ -267,8 +271,8 @@ struct site *site_open(uv_loop_t *loop, const char *directory, int64_t min_free_
 
 static gboolean is_busy(const struct site *site)
 {
-    return !pool_idle(site->readers) || !pool_idle(site->replays) || !live_idle(site->live) ||
-           !rebuild_idle(site->rebuild) || site->fleet_changes.length ||
+    return !pool_idle(site->readers) || !pool_idle(site->helpers) || !pool_idle(site->replays) ||
+           !live_idle(site->live) || !rebuild_idle(site->rebuild) || site->fleet_changes.length ||
            !pool_idle(site->analysts) || !trainings_idle(site->trainings) || site->alarms->unsaved;
 }
 
@@ -281,6 +285,7 @@ void site_close(struct site *site)
     trainings_free(site->trainings);
     pool_free(site->analysts);
     pool_free(site->readers);
+    pool_free(site->helpers);
     pool_free(site->replays);
     rebuild_close(site->rebuild);
     live_close(site->live);

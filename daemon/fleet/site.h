@@ -43,6 +43,10 @@ struct asset {
     int64_t fed_clock;  /* of the last reading that came its way */
     bool backfilled;    /* the last write brought it readings of several clock values */
 
+    bool in_dead_feed;         /* its silence is told by the fleet's alarm */
+    uint32_t fed_steps;        /* closed by the last write */
+    int64_t put_off_newest_us; /* its newest reading at put_off_us */
+
     uint8_t queued; /* enum rebuild_priority */
     bool replaying;
     GByteArray *arrivals; /* readings that came during the replay */
@@ -52,7 +56,7 @@ struct asset {
 
 /* Someone who follows what happens. Neither call may change the site. */
 struct audience {
-    void (*hear)(void *data, const char *type, uint32_t fleet, const json_t *event);
+    void (*hear)(void *data, const char *type, uint32_t fleet, uint32_t asset, const json_t *event);
     void (*hear_asset)(void *data, uint32_t fleet, uint32_t asset); /* its report has changed */
     void *data;
 };
@@ -61,7 +65,8 @@ struct site {
     uv_loop_t *loop;
     struct mailbox *mailbox;
     struct store *store;
-    struct pool *readers;  /* for queries, parsing, and replays that someone waits for */
+    struct pool *readers;  /* for queries */
+    struct pool *helpers;  /* for what a write waits for: parsing, and replays */
     struct pool *replays;  /* at low priority */
     struct pool *analysts; /* at low priority, for questions about a whole fleet */
     GHashTable *fleets;    /* by name */
@@ -100,7 +105,9 @@ struct asset *fleet_asset(const struct fleet *fleet, const char *name, GError **
 /* When its newest reading was taken or, on a cycle clock, arrived. It must have a started track. */
 int64_t asset_newest_us(const struct asset *asset);
 
-void site_announce(const struct site *site, const char *type, uint32_t fleet, const json_t *event);
+/* `asset` is 0 for what concerns the whole fleet. */
+void site_announce(const struct site *site, const char *type, uint32_t fleet, uint32_t asset,
+                   const json_t *event);
 void site_announce_asset(const struct site *site, uint32_t fleet, uint32_t asset);
 
 /* Any thread: a new reference to the fleets' schemas by name, as they are now. */

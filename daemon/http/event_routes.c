@@ -6,6 +6,7 @@
 
 #define PAGE_EVENTS 1000
 #define MOST_EVENTS 100000
+#define MOST_EVENTS_POSTED 10000
 
 struct event_state {
     struct request *request;
@@ -143,8 +144,9 @@ static gboolean parse(G_GNUC_UNUSED struct store_reader *reader, void *data, GEr
     g_autoptr(json_t) body = argument_json(state->request, error);
     if (!body)
         return FALSE;
-    if (json_array_size(body) > MOST_EVENTS)
-        return fail(error, RULD_ERROR_TOO_LARGE, "a request holds %d events at most", MOST_EVENTS);
+    if (json_array_size(body) > MOST_EVENTS_POSTED)
+        return fail(error, RULD_ERROR_TOO_LARGE, "a request holds %d events at most",
+                    MOST_EVENTS_POSTED);
     if (state->filter.id && json_object_set_new(body, "id", json_string(state->filter.id)) != 0)
         return fail(error, RULD_ERROR_INVALID, "send the one event, as a JSON object");
     state->records = events_from_json(body, state->settings->schema, error);
@@ -155,7 +157,7 @@ gboolean put_events(struct request *request, GError **error)
 {
     struct event_state *state = begin(request, error);
     if (state)
-        pool_submit(request_site(request)->readers, parse, submit, state);
+        pool_submit(request_site(request)->helpers, parse, submit, state);
     return state != NULL;
 }
 

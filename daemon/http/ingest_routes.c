@@ -119,7 +119,7 @@ static gboolean receive(struct request *request, struct upload *upload, GError *
     upload->payload.options = request_queries(request);
     upload->payload.received_us = g_get_real_time();
     if (upload->compressed || request_body(request)->len > LOOP_PARSE_BYTES) {
-        pool_submit(site->readers, parse, parsed, upload);
+        pool_submit(site->helpers, parse, parsed, upload);
         return TRUE;
     }
     g_autoptr(GError) mistake = NULL;

@@ -99,8 +99,7 @@ static void append_fleets(const struct scrape *scrape, GString *text)
     begin_family(text, "ruld_alarms", "Active alarms that are not shelved.");
     for (guint i = 0; i < count; i++)
         for (size_t kind = 0; kind < ALARM_KINDS; kind++)
-            for (size_t level = LEVEL_WARNING;
-                 level <= (kind == ALARM_RUL ? LEVEL_CRITICAL : LEVEL_WARNING); level++)
+            for (size_t level = LEVEL_WARNING; level < LEVEL_COUNT; level++)
                 g_string_append_printf(text, "ruld_alarms{%s,kind=\"%s\",level=\"%s\"} %zu\n",
                                        sample_at(scrape, i)->label, alarm_kind_names[kind],
                                        alarm_level_names[level],

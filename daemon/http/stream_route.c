@@ -40,10 +40,16 @@ static void end(struct subscriber *subscriber, gboolean whole)
     subscriber->ended = TRUE;
 }
 
-static void hear(void *data, const char *type, uint32_t fleet, const json_t *event)
+static gboolean follows(const struct subscriber *subscriber, uint32_t fleet, uint32_t asset)
+{
+    return !subscriber->ended && (!subscriber->fleet || subscriber->fleet == fleet) &&
+           (!subscriber->asset || !asset || subscriber->asset == asset);
+}
+
+static void hear(void *data, const char *type, uint32_t fleet, uint32_t asset, const json_t *event)
 {
     struct subscriber *subscriber = data;
-    if (subscriber->ended || (subscriber->fleet && subscriber->fleet != fleet))
+    if (!follows(subscriber, fleet, asset))
         return;
     append_event(subscriber->backlog, type, event);
     if (subscriber->backlog->len > BACKLOG_BYTES)
@@ -53,8 +59,7 @@ static void hear(void *data, const char *type, uint32_t fleet, const json_t *eve
 static void hear_asset(void *data, uint32_t fleet, uint32_t asset)
 {
     struct subscriber *subscriber = data;
-    if (subscriber->predictions && (!subscriber->fleet || subscriber->fleet == fleet) &&
-        (!subscriber->asset || subscriber->asset == asset) &&
+    if (subscriber->predictions && follows(subscriber, fleet, asset) &&
         g_hash_table_add(subscriber->changed_set, GUINT_TO_POINTER(asset)))
         g_queue_push_tail(&subscriber->changed, GUINT_TO_POINTER(asset));
 }

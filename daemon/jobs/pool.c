@@ -36,7 +36,8 @@ static void complete(void *data)
 {
     struct task *task = data;
     task->pool->unfinished--;
-    task->done(task->data, task->error);
+    if (task->done)
+        task->done(task->data, task->error);
     g_clear_error(&task->error);
     g_free(task);
 }

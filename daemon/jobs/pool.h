@@ -13,8 +13,8 @@ typedef gboolean pool_work(struct store_reader *reader, void *data, GError **err
 struct pool *pool_new(struct store *store, struct mailbox *mailbox, const char *name, int threads,
                       int niceness, GError **error);
 
-/* On the loop, where `done` runs too. The queue is as long as its callers make it: one task for
- * each open request, or one at a time. */
+/* On the loop, where `done` runs too, unless it is NULL. The queue is as long as its callers make
+ * it: one task for each open request, or one at a time. */
 void pool_submit(struct pool *pool, pool_work *work, completion *done, void *data);
 
 /* Whether every task has been completed. */

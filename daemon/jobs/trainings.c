@@ -31,7 +31,6 @@ struct training {
     void *data;
 
     struct retrain retrain;
-    size_t failures;
     GBytes *file;
     uint32_t version;
     struct comparison *comparison;
@@ -47,7 +46,7 @@ static void put(struct training *training, const char *key, json_t *value)
 
 static void announce(const struct training *training)
 {
-    site_announce(training->trainings->site, "training", training->fleet, training->document);
+    site_announce(training->trainings->site, "training", training->fleet, 0, training->document);
 }
 
 struct saving {
@@ -55,6 +54,7 @@ struct saving {
     struct training *first; /* if this is what gives it its id */
     uint32_t fleet;
     int64_t id;
+    size_t failures;
     GString *document, *decision;
 };
 
@@ -62,6 +62,7 @@ static gboolean write_down(struct store *store, void *data, GError **error)
 {
     struct saving *saving = data;
     saving->id = store_save_training(store, saving->fleet, saving->id, saving->document->str);
+    saving->failures = saving->first ? store_count_failures_now(store, saving->fleet) : 0;
     if (saving->id && saving->decision)
         store_add_decision(store, saving->fleet, saving->decision->str);
     return saving->id || fail(error, RULD_ERROR_NOT_FOUND, "the fleet has been deleted");
@@ -102,8 +103,10 @@ static void written_down(void *data, const GError *error)
     g_string_free(saving->document, TRUE);
     if (saving->decision)
         g_string_free(saving->decision, TRUE);
-    if (saving->first)
-        arrive(saving->first, saving->id, error);
+    if (!saving->first)
+        return;
+    put(saving->first, "failures", json_integer((json_int_t)saving->failures));
+    arrive(saving->first, saving->id, error);
 }
 
 static void save(struct training *training, const json_t *decision)
@@ -217,7 +220,6 @@ static void registered(void *data, const struct fleet_changed *changed, const GE
 static void trained(void *data, const GError *error)
 {
     struct training *training = data;
-    put(training, "failures", json_integer((json_int_t)training->failures));
     json_object_set(training->document, "lives",
                     training->retrain.lives ? training->retrain.lives : json_null());
     if (error) {
@@ -248,7 +250,7 @@ static void show_progress(void *data)
     put(training, "progress", bulletin->progress);
     g_autoptr(json_t) brief = json_copy(training->document);
     json_object_del(brief, "curve");
-    site_announce(training->trainings->site, "training", training->fleet, brief);
+    site_announce(training->trainings->site, "training", training->fleet, 0, brief);
 }
 
 /* On the trainer. The mailbox keeps its order, so the training outlives what is posted here. */
@@ -265,7 +267,6 @@ static gboolean go_on(void *data, json_t *progress)
 static gboolean train(struct store_reader *reader, void *data, GError **error)
 {
     struct training *training = data;
-    training->failures = store_count_failures(reader, training->fleet);
     if (!training->retrain.settings || !go_on(training, NULL))
         return fail(error, RULD_ERROR_CONFLICT, "it was cancelled");
     training->file = retrain_run(reader, &training->retrain, error);

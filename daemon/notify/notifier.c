@@ -25,7 +25,7 @@ struct receiver {
     struct delivery delivery;   /* under way if it has a body */
     int64_t delivered, sending; /* ids in the outbox */
     gboolean drained;
-    int failures;
+    int failures, refusals;
     int64_t retry_us, repeat_us; /* monotonic */
 };
 
@@ -182,7 +182,7 @@ static void dropped(void *data, G_GNUC_UNUSED const GError *error)
 
 static void move_on(struct notifier *notifier, struct receiver *receiver)
 {
-    receiver->failures = 0;
+    receiver->failures = receiver->refusals = 0;
     if (!receiver->sending)
         return;
     receiver->delivered = receiver->sending;
@@ -210,7 +210,7 @@ static void conclude(struct notifier *notifier, struct receiver *receiver, CURLc
         log_warning("cannot notify %s: %s; will keep trying", receiver->label,
                     result == CURLE_OK ? answer : curl_easy_strerror(result));
     }
-    if ((status == 400 || status == 413 || status == 422) && receiver->failures >= REFUSALS) {
+    if ((status == 400 || status == 413 || status == 422) && ++receiver->refusals >= REFUSALS) {
         log_error("%s keeps refusing a notification with %ld; giving that one up", receiver->label,
                   status);
         move_on(notifier, receiver);

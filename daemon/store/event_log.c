@@ -3,12 +3,33 @@
 #include "daemon/fleet/runs.h"
 #include "daemon/store/ledger.h"
 
+/* Snapshots share the asset's events, so a write changes a copy of its own. */
+static GArray *own_events(const struct ledger *ledger, struct stored_asset *asset)
+{
+    if (asset->events_revision != ledger->revision) {
+        g_autoptr(GArray) shared = asset->events;
+        asset->events =
+            shared ? g_array_copy(shared) : g_array_new(FALSE, FALSE, sizeof(struct event));
+        asset->events_revision = ledger->revision;
+    }
+    return asset->events;
+}
+
 static void follow_event(struct ledger *ledger, struct stored_asset *asset,
-                         const struct event *event, struct change *change)
+                         const struct event *event, gboolean added, struct change *change)
 {
     if (event->kind == EVENT_NOTE)
         return;
-    ledger_load_events(ledger, asset);
+    GArray *events = own_events(ledger, asset);
+    guint index = events->len;
+    while (index > 0 && event_compare(&g_array_index(events, struct event, index - 1), event) > 0)
+        index--;
+    const gboolean matches =
+        index > 0 && event_compare(&g_array_index(events, struct event, index - 1), event) == 0;
+    if (matches && (!added || event->kind == EVENT_AGE))
+        g_array_remove_index(events, --index);
+    if (added)
+        g_array_insert_vals(events, index, event, 1);
     ledger_rewrite(ledger, asset, event->at);
     change_mark_rewritten(change, asset);
 }
@@ -32,7 +53,7 @@ static void remove_event(struct ledger *ledger, struct stored_asset *asset, cons
 {
     sql_run(ledger->sql, "DELETE FROM events WHERE fleet = ? AND id = ?", "ut", asset->fleet->id,
             id);
-    follow_event(ledger, asset, event, change);
+    follow_event(ledger, asset, event, FALSE, change);
 }
 
 /* The id of a stored event that says the same, or NULL. */
@@ -89,7 +110,7 @@ static void add_event(struct ledger *ledger, struct stored_asset *asset,
     sql_run(ledger->sql, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "ututuidti",
             fleet, record->id, asset->id, event_kind_name(event->kind), event->at.run,
             event->at.clock, age, record->note, (int64_t)g_get_real_time());
-    follow_event(ledger, asset, event, change);
+    follow_event(ledger, asset, event, TRUE, change);
     change->stored++;
 }
 
@@ -168,9 +189,18 @@ GPtrArray *store_list_events(struct store_reader *reader, uint32_t fleet,
     return records;
 }
 
+static size_t count_failures(struct sql *sql, uint32_t fleet)
+{
+    return (size_t)sql_number(
+        sql, "SELECT count(*) FROM events WHERE fleet = ? AND kind = 'failure'", "u", fleet);
+}
+
 size_t store_count_failures(struct store_reader *reader, uint32_t fleet)
 {
-    return (size_t)sql_number(reader->sql,
-                              "SELECT count(*) FROM events WHERE fleet = ? AND kind = 'failure'",
-                              "u", fleet);
+    return count_failures(reader->sql, fleet);
+}
+
+size_t store_count_failures_now(struct store *store, uint32_t fleet)
+{
+    return count_failures(store_ledger(store)->sql, fleet);
 }

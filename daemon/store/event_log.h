@@ -26,3 +26,4 @@ GPtrArray *store_list_events(struct store_reader *reader, uint32_t fleet,
                              size_t *total);
 
 size_t store_count_failures(struct store_reader *reader, uint32_t fleet);
+size_t store_count_failures_now(struct store *store, uint32_t fleet);

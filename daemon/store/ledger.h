@@ -23,8 +23,9 @@ struct stored_asset {
     uint32_t id;
     struct stored_fleet *fleet;
     char *name;
-    GArray *runs;   /* struct run */
-    GArray *events; /* struct event, sorted; NULL for none. Replaced, never changed. */
+    GArray *runs;             /* struct run */
+    GArray *events;           /* struct event, sorted; NULL for none. Replaced, never changed. */
+    uint64_t events_revision; /* the write that last replaced them */
     struct tail tails[SERIES_COUNT];
     int64_t heard_us;
     uint64_t sealed;    /* the revision that its chunks are complete to */

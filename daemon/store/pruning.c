@@ -1,5 +1,6 @@
 #include "daemon/store/pruning.h"
 
+#include "daemon/fleet/runs.h"
 #include "daemon/store/chunks.h"
 #include "daemon/store/journal.h"
 #include "daemon/store/readings.h"
@@ -68,6 +69,7 @@ static void prune_lives(struct store *store, struct stored_asset *asset,
             position_compare(record_position(records_at(&first, 0)), event->at) <= 0) {
             const struct selection life = {
                 .asset = asset->name, .run = start.run, .from = start.clock, .to = event->at.clock};
+            runs_find(asset->runs, start.run)->pruned = 1;
             store_delete_readings(store, asset->fleet->id, &life, change, NULL);
             pin_age(ledger, asset, event->at);
         }

@@ -216,21 +216,30 @@ static size_t forget_future(struct sql *sql, const struct stored_asset *asset,
     return (size_t)sql_changes(sql);
 }
 
-/* The asset must be sealed. */
+/* The asset must be sealed. A run that retention has emptied stays, so that its number, which
+ * events refer to, is not given again. */
 static void recount_runs(struct sql *sql, struct stored_asset *asset)
 {
-    g_array_set_size(asset->runs, 0);
-    g_autoptr(sql_rows) rows =
-        sql_query(sql,
-                  "SELECT run, min(first), max(last), sum(length(records) / (? + 4 * width)) "
-                  "FROM chunks WHERE asset = ? AND series = 0 GROUP BY run ORDER BY run",
-                  "uu", (uint32_t)sizeof(struct record), asset->id);
-    while (sql_next(sql, rows)) {
-        const struct run run = {.number = (uint32_t)sqlite3_column_int(rows, 0),
-                                .first = sqlite3_column_int64(rows, 1),
-                                .last = sqlite3_column_int64(rows, 2),
-                                .count = (uint64_t)sqlite3_column_int64(rows, 3)};
-        g_array_append_val(asset->runs, run);
+    for (guint i = asset->runs->len; i-- > 0;) {
+        struct run *run = &g_array_index(asset->runs, struct run, i);
+        g_autoptr(sql_rows) row =
+            sql_query(sql,
+                      "SELECT min(first), max(last), sum(length(records) / (? + 4 * width)) "
+                      "FROM chunks WHERE asset = ? AND series = 0 AND run = ?",
+                      "uuu", (uint32_t)sizeof(struct record), asset->id, run->number);
+        const uint64_t count =
+            sql_next(sql, row) ? (uint64_t)sqlite3_column_int64(row, 2) : run->count;
+        if (count == run->count)
+            continue;
+        run->count = count;
+        if (count) {
+            run->first = sqlite3_column_int64(row, 0);
+            run->last = sqlite3_column_int64(row, 1);
+            run->reach = CLAMP(run->reach, run->first, run->last);
+            run->rejoin = run->head = 0;
+        } else if (!run->pruned) {
+            g_array_remove_index(asset->runs, i);
+        }
     }
 }
 

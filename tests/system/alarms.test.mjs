@@ -105,6 +105,18 @@ test("one quiet asset is stale, and a dead feed is one alarm", async (t) => {
   assert.equal((await alarms(daemon, "state=all")).length, 2);
 });
 
+test("a few assets that stay quiet do not hide the silence of the others", async (t) => {
+  const daemon = await Daemon.start(t);
+  await daemon.put(F, { clock: "cycle", sensors: ["x"], stale_seconds: 2 });
+  let cycle = 0;
+  const feed = (count) => daemon.post(`${F}/readings`, Array.from({ length: count }, (_, i) => ({ asset: `a${i}`, cycle: cycle + 1, x: cycle }))).then(() => cycle++);
+  const shows = async (wanted) => (await alarms(daemon)).map((alarm) => `${alarm.kind} ${alarm.level}`).join() === wanted;
+  await feed(50);
+  await eventually(async () => (await feed(40), shows("feed warning")), "ten assets to be one alarm");
+  await eventually(async () => (await feed(39), shows("stale warning,feed warning")), "one more to have its own");
+  await eventually(() => shows("stale warning,feed critical"), "the whole feed to be critical");
+});
+
 test("a webhook gets each change, signed and in order, after being down across a restart", async (t) => {
   const received = [];
   let answer = 500;
@@ -153,13 +165,14 @@ test("Alertmanager gets an alarm that was raised while it was down, across a res
 
 test("the stream tells predictions and alarms, and SIGTERM ends it cleanly", async (t) => {
   const daemon = await serving(t);
-  const stream = await fetch(`${daemon.url}/v1/stream?fleet=f`);
+  await daemon.post(`${F}/readings`, life[0]);
+  const stream = await fetch(`${daemon.url}/v1/stream?fleet=f&asset=${asset}`);
   assert.equal(stream.headers.get("content-type"), "text/event-stream");
   let heard = "";
   const ended = (async () => {
     for await (const piece of stream.body) heard += Buffer.from(piece);
   })();
-  await live(daemon, life);
+  await live(daemon, [...lives[1], ...life]);
   await eventually(() => heard.includes(`"cycle":${life.length},"unit"`), "the last prediction");
   const events = [...heard.matchAll(/^event: (\w+)\ndata: (.*)$/gm)].map(([, type, data]) => [type, JSON.parse(data)]);
   assert.deepEqual(events.filter(([type]) => type === "alarm").map(([, data]) => data.event), ["raised", "escalated"]);

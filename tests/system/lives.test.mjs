@@ -169,3 +169,69 @@ test("an explanation does not depend on where checkpoints lie", async (t) => {
   assertSame(a, predict(cycles.model, long)[0]);
   for (const sensor of a.sensors) assert.ok(Math.abs(sensor.contribution - b.sensors.find(({ name }) => name === sensor.name).contribution) < 0.01);
 });
+
+const runsOf = async (daemon) => (await daemon.get(`${F}/assets/a/lives`)).lives.map((life) => [life.first.run, life.first.cycle, life.last.cycle, life.ended_by]);
+
+for (const [name, lost, before] of [
+  ["no event", 1, []],
+  ["an event just before the last reading", 6, [["events", { ...failure, cycle: first.length - 2 }]]],
+  ["a wild jump set aside", 6, [["readings", { ...first[0], cycle: 65535 }], ["events", failure]]],
+]) {
+  test(`a restart whose first readings are lost overwrites nothing, with ${name}`, async (t) => {
+    const daemon = await serving(t);
+    await daemon.post(`${F}/readings`, first);
+    for (const [route, body] of before) await daemon.post(`${F}/${route}`, body);
+    for (const row of young.slice(lost)) await daemon.post(`${F}/readings`, row);
+    assert.equal((await daemon.post(`${F}/readings`, first)).duplicates, first.length);
+    await assertLike(daemon, young.slice(lost));
+  });
+}
+
+test("a value that an earlier run also had is new when it comes alone, and a copy when that run is sent again", async (t) => {
+  const daemon = await Daemon.start(t);
+  await daemon.put(F, { clock: "cycle", sensors: ["setpoint", "x"] });
+  const pieces = (count, base) => Array.from({ length: count }, (_, i) => [{ setpoint: 5 }, { x: base + i }].map((values) => ({ asset: "a", cycle: i + 1, ...values }))).flat();
+  await daemon.post(`${F}/readings`, pieces(40, 100));
+  await daemon.post(`${F}/readings`, [pieces(1, 200)[1], ...pieces(20, 200)]);
+  assert.equal((await daemon.post(`${F}/readings`, pieces(40, 100))).stored, 0);
+  const rows = await daemon.get(`${F}/readings?format=json&run=1`);
+  assert.deepEqual(rows.map((row) => [row.setpoint, row.x]), Array.from({ length: 20 }, (_, i) => [5, 200 + i]));
+});
+
+test("a stray reading at cycle 1 neither clears an alarm nor freezes the prediction", async (t) => {
+  const daemon = await serving(t);
+  for (const row of first.slice(0, -8)) await daemon.post(`${F}/readings`, row);
+  const { alarm } = await rul(daemon);
+  await daemon.post(`${F}/readings`, { asset: "a", cycle: 1, [cycles.sensors[0]]: 0.5 });
+  assert.equal((await rul(daemon)).alarm.id, alarm.id);
+  for (const row of first.slice(-8)) await daemon.post(`${F}/readings`, row);
+  assert.equal((await rul(daemon)).cycle, first.length);
+});
+
+test("an event finds its run, at a fixed interval and when it lies past the last reading", async (t) => {
+  const daemon = await serving(t);
+  const end = (kind, cycle) => daemon.post(`${F}/events`, { asset: "a", kind, cycle });
+  await daemon.post(`${F}/readings`, first.slice(0, 40));
+  await end("replacement", 40);
+  await daemon.post(`${F}/readings`, second.slice(0, 35));
+  assert.equal((await end("replacement", 40)).duplicates, 1);
+  await daemon.post(`${F}/readings`, second.slice(35, 39));
+  await end("failure", 40);
+  const [third, fourth] = failedLives(cycles, 4).slice(2).map((rows) => named(rows));
+  await daemon.post(`${F}/readings`, [...third.slice(0, 30), ...fourth.slice(0, 5)]);
+  await end("failure", 45);
+  assert.deepEqual(await runsOf(daemon), [[0, 1, 40, "replacement"], [1, 1, 39, "failure"], [2, 1, 30, "failure"], [3, 1, 5, null]]);
+});
+
+test("after retention has emptied a run, the next life is a new run, and is kept", async (t) => {
+  const daemon = await serving(t);
+  const prune = () => daemon.call("PATCH", F, { retention: { lives_days: 1e-6, predictions_days: 1e-6 } });
+  await daemon.post(`${F}/readings`, first);
+  await daemon.post(`${F}/events`, { ...failure, kind: "replacement" });
+  await eventually(async () => (await prune(), parseCsv(await daemon.get(`${F}/readings`)).length === 0), "the life to go");
+  await daemon.kill();
+  await daemon.launch();
+  await daemon.post(`${F}/readings`, young);
+  await eventually(async () => (await prune(), (await daemon.get(`${F}/assets/a/history`)).points.every((point) => point.rul === null)), "another round");
+  assert.deepEqual(await runsOf(daemon), [[1, 1, 30, null]]);
+});
