@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The work of a step grows with the square of the sensors, so with many, fewer steps are varied. */
+#define MOST_VARIED_VALUES 2000000
+#define LEAST_VARIED_STEPS 16
+
 /* Variant 2 * i heals sensor i alone and 2 * i + 1 all but it; the last two heal none and all. */
 struct variants {
     size_t sensors, count;
@@ -31,6 +35,21 @@ static void start(const struct predictor *predictor, struct variants *variants, 
             if (heals(v, i))
                 predictor_heal(predictor, state, i);
     }
+}
+
+/* Advances `state` to before the first step to vary, and returns that step. */
+static size_t catch_up(const struct predictor *predictor, const struct variants *variants,
+                       const struct life *recent, float *state, float *scratch)
+{
+    const size_t varied =
+        LEAST_VARIED_STEPS + MOST_VARIED_VALUES / (variants->count * variants->sensors);
+    size_t step = 0;
+    for (; step + varied < recent->steps; step++) {
+        const struct model_step real =
+            predictor_step_of(predictor, recent, step, state, variants->predictions);
+        predictor_advance(predictor, &real, 1, scratch);
+    }
+    return step;
 }
 
 static void advance(const struct predictor *predictor, struct variants *variants,
@@ -82,18 +101,21 @@ bool attribution_compute(const struct predictor *predictor, const float *before,
                          float *healthy_rul)
 {
     const size_t sensors = predictor->regimes.sensors, count = 2 * sensors + 2;
+    const size_t floats = predictor_state_floats(predictor);
     struct variants variants = {
         .sensors = sensors,
         .count = count,
         .steps = calloc(count, sizeof(struct model_step)),
         .predictions = calloc(count, sizeof(struct prediction)),
-        .values = calloc(count * (sensors + predictor_state_floats(predictor)), sizeof(float)),
+        .values = calloc(count * (sensors + floats) + floats, sizeof(float)),
     };
     const bool allocated = variants.steps && variants.predictions && variants.values;
     if (allocated) {
         variants.states = variants.values + count * sensors;
-        start(predictor, &variants, before);
-        for (size_t step = 0; step < recent->steps; step++)
+        float *shared = memcpy(variants.states + count * floats, before, floats * sizeof *before);
+        const size_t first = catch_up(predictor, &variants, recent, shared, scratch);
+        start(predictor, &variants, shared);
+        for (size_t step = first; step < recent->steps; step++)
             advance(predictor, &variants, recent, step, scratch);
         apportion(&variants, contributions);
         *healthy_rul = variants.predictions[count - 1].rul;

@@ -303,7 +303,8 @@ static void add_part(const struct track *track, double row, float share, double 
                      struct moment *moment, float *values)
 {
     const struct life *life = track->life;
-    const size_t whole = (size_t)row, after = (whole + 1) * track->spacing;
+    const size_t whole = row < (double)track->rows ? (size_t)row : track->rows - 1;
+    const size_t after = (whole + 1) * track->spacing;
     const size_t step = (after < life->steps ? after : life->steps) - 1;
     const double since = (row - (double)whole) * (double)track->spacing;
     moment->age += share * warp * (life->age[step] + since);

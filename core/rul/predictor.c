@@ -258,6 +258,17 @@ void predictor_advance(const struct predictor *predictor, const struct model_ste
     denormals_restore(mode);
 }
 
+struct model_step predictor_step_of(const struct predictor *predictor, const struct life *life,
+                                    size_t step, float *state, struct prediction *prediction)
+{
+    return (struct model_step){.values = life->values + step * predictor->regimes.sensors,
+                               .age = life->age[step],
+                               .elapsed = life->elapsed[step],
+                               .before = state,
+                               .after = state,
+                               .prediction = prediction};
+}
+
 void predictor_replay(const struct predictor *predictor, const struct life *life, float *state,
                       float *scratch, struct prediction *predictions, struct distribution *laws)
 {
@@ -265,12 +276,8 @@ void predictor_replay(const struct predictor *predictor, const struct life *life
     memset(state, 0, predictor_state_floats(predictor) * sizeof *state);
     for (size_t t = 0; t < life->steps; t++) {
         struct prediction unwanted;
-        const struct model_step step = {.values = life->values + t * predictor->regimes.sensors,
-                                        .age = life->age[t],
-                                        .elapsed = life->elapsed[t],
-                                        .before = state,
-                                        .after = state,
-                                        .prediction = predictions ? &predictions[t] : &unwanted};
+        const struct model_step step =
+            predictor_step_of(predictor, life, t, state, predictions ? &predictions[t] : &unwanted);
         struct consensus vote;
         advance_batch(predictor, &step, 1, scratch, &vote);
         if (laws)

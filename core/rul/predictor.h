@@ -63,6 +63,10 @@ struct model_step {
 void predictor_advance(const struct predictor *predictor, const struct model_step *steps,
                        size_t count, float *scratch);
 
+/* One step of a life, which advances `state` in place. */
+struct model_step predictor_step_of(const struct predictor *predictor, const struct life *life,
+                                    size_t step, float *state, struct prediction *prediction);
+
 /* Runs a life from its start. state: [predictor_state_floats]. Sets predictions [steps] and, before
  * calibration, laws [steps]; either may be NULL. */
 void predictor_replay(const struct predictor *predictor, const struct life *life, float *state,

@@ -122,3 +122,18 @@ test("a model file is believed only as far as it adds up", () => {
     assert.match(result.stderr, message);
   }
 });
+
+test("odd fleets give finite predictions", () => {
+  const fleets = {
+    "one reading": [1, 1, () => "5,5"],
+    "constant sensors": [6, 20, () => "0,7"],
+    "an empty sensor and absurd values": [6, 40, (cycle) => `${cycle % 17 ? cycle : "-3e38"},${cycle === 3 ? 1 : ""}`],
+    "tiny and huge units": [6, 40, (cycle) => `${cycle}e-35,${cycle}e16`],
+  };
+  for (const [name, [assets, cycles, values]] of Object.entries(fleets)) {
+    const rows = Array.from({ length: assets * cycles }, (_, i) => `p${Math.floor(i / cycles)},${(i % cycles) + 1},${values((i % cycles) + 1)}\n`);
+    const [path, out] = [file("odd.csv", `asset,cycle,a,b\n${rows.join("")}`), join(scratch(), "model")];
+    ruld(["train", path, "--all-failed", "--epochs", "1", "--members", "1", "--out", out]);
+    for (const { rul } of parseCsv(ruld(["predict", out, path]))) assert.match(rul, /^\d+\.\d+$/, name);
+  }
+});
