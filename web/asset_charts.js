@@ -5,13 +5,14 @@ import { h } from "./dom.js";
 import { UNKNOWN, axisValue, interval, label, own, percent, span, unitOf, whole } from "./format.js";
 import { watch } from "./live.js";
 import { bound, empty, pageOffset, pager, panel, select, when } from "./parts.js";
-import { lifeThresholds } from "./prediction.js";
+import { causes, lifeThresholds } from "./prediction.js";
 import { choose, linkWith, route } from "./route.js";
 
 /** @typedef {import("./chart.js").Series} Series */
 /** @typedef {ReturnType<typeof timeline>} Timeline */
 
 const POINTS = 600;
+const LEAST_STEPS = 10;
 const SENSORS_SHOWN = 6;
 const SHADES = 6;
 const TRACES = [
@@ -41,7 +42,11 @@ export function timeline(fleet, state, stamp) {
   /** @param {[number, number]} [range] */
   const onzoom = (range) =>
     choose({ from: range && clockValue(Math.floor(range[0])), to: range && clockValue(Math.ceil(range[1])) });
-  const axis = { x: points.map(axisValue), xName: fleet.clock, version: history.received, onzoom };
+  const x = points.map(axisValue);
+  const leastEnd = x[0] + LEAST_STEPS * (timed ? 1000 * Number(fleet.step_seconds) : 1);
+  /** @type {[number, number] | undefined} */
+  const xRange = x[x.length - 1] < leastEnd ? [x[0], leastEnd] : undefined;
+  const axis = { x, xRange, xName: fleet.clock, version: history.received, onzoom };
   return { fleet, state, history, points, axis };
 }
 
@@ -110,7 +115,7 @@ export function lifePanel(line, events, lives) {
   const number = Number(route().query.life ?? state.life);
   const regimes = points.find((point) => point.gate)?.gate?.map((_, regime) => `Regime ${regime}`) ?? [];
   const stride = history.data?.stride ?? 1;
-  const unpredicted = state.model !== null && points.every((point) => point.rul === null);
+  const replayable = state.rul !== null && !route().query.predictions;
   return panel(
     "Remaining life",
     [select(SOURCES, { "aria-label": "Predictions", ...bound("predictions") }), zoomButtons(line)],
@@ -121,14 +126,16 @@ export function lifePanel(line, events, lives) {
         h("a", { href: linkWith({ life: null, from: null, to: null }) }, "Back to the present"),
       ),
     whenCharted(line, () => [
-      lifeChart(
-        line,
-        events,
-        lives.find(({ life }) => life === number),
-      ),
-      unpredicted &&
-        !route().query.predictions &&
-        h("p.muted", "No predictions were issued here. Choose “By the active model” to compute them."),
+      points.some((point) => point.rul !== null)
+        ? lifeChart(
+            line,
+            events,
+            lives.find(({ life }) => life === number),
+          )
+        : empty(
+            "There are no predictions in this stretch.",
+            replayable && " Choose “By the active model” to compute them.",
+          ),
       regimes.length > 1 &&
         sharesChart(line, "Gate posterior", regimes, (point, regime) => point.gate?.[regime]),
       stride > 1 && h("p.muted", `One step in ${whole(stride)} is drawn. Drag across a chart to see more.`),
@@ -167,7 +174,7 @@ function sensorChart({ fleet, points, axis }, name) {
   return differenceChart(axis, title, values);
 }
 
-/** @type {{asset?: string, names: string[]}} The order is fixed on arrival, so charts stay put. */
+/** @type {{asset?: string, names: string[]}} The causes come first, as they stood on arrival, so charts stay put. */
 let order = { names: [] };
 
 /** @param {Timeline} line @param {import("./live.js").Watched<Explanation>} explanation */
@@ -177,7 +184,9 @@ export function sensorsPanel(line, explanation) {
   if (order.asset !== asset && explanation.data) {
     order = {
       asset,
-      names: explanation.data.sensors.map(({ name }) => name).filter((name) => fleet.sensors.includes(name)),
+      names: causes(explanation.data)
+        .map(({ name }) => name)
+        .filter((name) => fleet.sensors.includes(name)),
     };
   }
   const names = [...new Set([...(order.asset === asset ? order.names : []), ...fleet.sensors])];

@@ -49,7 +49,9 @@ function statusCallout(state) {
 function figures(state, explanation) {
   const { rul, unit, regime } = state;
   const length = (/** @type {Measure} */ value) =>
-    value === null ? UNKNOWN : [span(value, unit), h("small", ` ${unit}`)];
+    value === null
+      ? UNKNOWN
+      : [span(value, unit), h("small", ` ${span(value, unit) === "1" ? unit.slice(0, -1) : unit}`)];
   const sureness = regime === null ? undefined : explanation?.gate?.[regime];
   return h(
     "dl.panel.figures",

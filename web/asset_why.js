@@ -4,11 +4,14 @@ import { measure, signed, unitOf } from "./format.js";
 import { empty, meter, panel, table, when } from "./parts.js";
 import { causes, fullCause } from "./prediction.js";
 
+const NAMED = 3;
 const LISTED = 7;
 
 /** @param {Fleet} fleet @param {Explanation} explanation */
 function sentence(fleet, explanation) {
-  const [first, ...others] = causes(explanation).map((sensor) => fullCause(fleet, sensor));
+  const [first, ...others] = causes(explanation)
+    .slice(0, NAMED)
+    .map((sensor) => fullCause(fleet, sensor));
   if (!first) return "No sensor shortens the predicted life by much.";
   return [
     "Mainly, ",

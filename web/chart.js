@@ -129,7 +129,7 @@ function options(chart) {
     stepPlot: Boolean(chart.stacked),
     ...(chart.stacked && { plotter: Dygraph.Plotters.fillPlotter }),
     fillAlpha: chart.stacked ? 0.9 : 0.18,
-    pointSize: 1.8,
+    pointSize: chart.scatter ? 1.8 : 2.5,
     highlightCircleSize: 0,
     dateWindow: chart.xRange ?? null,
     valueRange: chart.yRange ?? null,
@@ -143,7 +143,7 @@ function options(chart) {
         pixelsPerLabel: timed ? 70 : 50,
         ...(!timed && { axisLabelFormatter: precise }),
       },
-      y: { ...ticks, axisLabelWidth: 46, pixelsPerLabel: 28, axisLabelFormatter: tick },
+      y: { ...ticks, axisLabelWidth: 46, pixelsPerLabel: chart.size ? 28 : 21, axisLabelFormatter: tick },
     },
   };
 }

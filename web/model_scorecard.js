@@ -39,7 +39,7 @@ function figures(card) {
 
 /** @param {Scorecard} card */
 function drift({ drift }) {
-  if (!drift?.sensors.length) return null;
+  if (!drift?.sensors.some(({ shift }) => shift !== null)) return null;
   const moved = drift.sensors.filter(({ shift }) => Math.abs(shift ?? 0) >= NOTABLE_SHIFT);
   if (!moved.length)
     return h("p.muted", "Every sensor is, on average, within one deviation of the training data.");

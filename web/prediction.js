@@ -69,12 +69,12 @@ export function trendText(trend) {
   return h(trend < FAST_TREND ? "b" : "span", `${arrow} ${signed(trend)}`);
 }
 
-/** The few sensors that shorten the life most. @param {Explanation} explanation */
+/** The sensors that shorten the life by much, worst first. @param {Explanation} explanation */
 export function causes({ sensors, cap }) {
   const cost = (/** @type {Driver} */ sensor) => -(sensor.contribution ?? 0);
   const ranked = sensors.toSorted((a, b) => cost(b) - cost(a));
   const least = Math.max(MINOR_SHARE * (ranked.length ? cost(ranked[0]) : 0), 0.03 * (cap ?? 0));
-  return ranked.filter((sensor) => cost(sensor) > least).slice(0, 3);
+  return ranked.filter((sensor) => cost(sensor) > least);
 }
 
 /** "vibration high". @param {Driver} sensor */

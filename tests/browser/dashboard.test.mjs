@@ -56,7 +56,7 @@ test("an operator finds the worst asset, reads why, acknowledges and replaces it
     assert.ok(
       Math.abs(value - why.sensors[0].value) < 0.01 && Math.abs(expected - why.sensors[0].expected) < 0.01,
     );
-    assert.equal(await figure(page, "Life left").innerText(), `${Math.round(why.rul)} cycles`);
+    assert.equal(parseInt(await figure(page, "Life left").innerText()), Math.round(why.rul));
     await audit(page);
 
     await button(page, "Acknowledge").click();
