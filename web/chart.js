@@ -134,13 +134,16 @@ function options(chart) {
     dateWindow: chart.xRange ?? null,
     valueRange: chart.yRange ?? null,
     xRangePad: 4,
+    rightGap: 14,
     includeZero: Boolean(chart.levels?.some((level) => level.at === 0)),
     underlayCallback: drawRules(chart),
     axes: {
       x: {
         ...ticks,
         drawGrid: false,
-        pixelsPerLabel: timed ? 70 : 50,
+        // A wider box would be pushed off its tick near the edge. The label overflows it evenly.
+        axisLabelWidth: 10,
+        pixelsPerLabel: chart.x[chart.x.length - 1] < 10_000 ? 50 : 75,
         ...(!timed && { axisLabelFormatter: precise }),
       },
       y: { ...ticks, axisLabelWidth: 46, pixelsPerLabel: chart.size ? 28 : 21, axisLabelFormatter: tick },
