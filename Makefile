@@ -38,7 +38,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tes
 C_FILES := $(sort $(shell find core daemon tests -name node_modules -prune -o -name '*.[ch]' -print))
 NODE_MODULES := tests/node_modules/.package-lock.json
 
-.PHONY: all demo test unit-programs unit system soak sanitized races lint tidy format reproduce clean
+.PHONY: all demo test unit-programs unit system soak sanitized races lint tidy format bench reproduce clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -108,9 +108,11 @@ races: $(BUILD)/ruld $(BUILD)/faults.so
 lint:
 	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) nodejs npm
 	clang-format --dry-run --Werror $(C_FILES)
-	@$(MAKE) --no-print-directory -j$(JOBS) tidy $(NODE_MODULES)
+	@$(MAKE) --no-print-directory -j$(JOBS) tidy $(NODE_MODULES) $(RUFF)
 	tests/node_modules/.bin/eslint --config tests/eslint.config.mjs .
 	tests/node_modules/.bin/tsc --project web
+	$(RUFF) check --no-cache tests
+	$(RUFF) format --no-cache --check tests
 
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 tidy: $(TIDY_FILES:%.c=$(BUILD)/%.tidy)
@@ -122,10 +124,26 @@ $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 format:
 	clang-format -i $(C_FILES)
 
+# ONNX Runtime, PyTorch and ruff are not in Debian 12, so they come from conda-forge.
+PEERS ?= $(BUILD)/peers
+$(PEERS)/bin/python:
+	micromamba create -y -q -p $(abspath $(PEERS)) -c conda-forge python=3.11 pytorch-cpu \
+		onnxruntime onnx safetensors numpy
+
+RUFF ?= $(or $(shell command -v ruff),$(BUILD)/ruff/bin/ruff)
+$(BUILD)/ruff/bin/ruff:
+	micromamba create -y -q -p $(abspath $(BUILD)/ruff) -c conda-forge ruff=0.16.9
+
+bench: $(PEERS)/bin/python
+	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) nodejs npm victoria-metrics influxdb
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(NODE_MODULES) \
+		$(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+	RULD=$(abspath $(BUILD)/ruld) PYTHON=$(abspath $<) node tests/bench/run.mjs $(PARTS)
+
 $(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libruld.a
 	$(LINK) -o $@ $^ $(LDLIBS)
 
-reproduce: $(BUILD)/ruld
+reproduce: $(BUILD)/ruld $(NODE_MODULES)
 	RULD=$(abspath $<) node tests/bench/reproduce.mjs
 
 $(NODE_MODULES): tests/package-lock.json

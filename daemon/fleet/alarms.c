@@ -88,7 +88,7 @@ static void follow_rul(struct alarm_book *book, struct asset *asset, const struc
                              outlook->streaks.clear[LEVEL_WARNING];
     if (alarm && (renewed || was_maintained(alarm, asset->track)))
         alarm_book_clear(book, g_steal_pointer(&alarm), "maintenance");
-    if (!outlook->predicted || !may_raise)
+    if (!outlook->predicted || isnan(outlook->prediction.rul) || !may_raise)
         return;
     const enum alarm_level present = alarm ? alarm->level : LEVEL_NONE;
     const enum alarm_level level = streaks_level(&outlook->streaks, rules, present);

@@ -20,6 +20,9 @@ gboolean schema_check_name(const char *name, const char *what, GError **error)
     if (strlen(name) > LIMIT_NAME_BYTES)
         return fail(error, RULD_ERROR_INVALID, "the %s's name is longer than %d bytes", what,
                     LIMIT_NAME_BYTES);
+    if (name[0] == '.' && (!name[1] || g_str_equal(name, "..")))
+        return fail(error, RULD_ERROR_INVALID,
+                    "the %s cannot be named \"%s\", which a URL cannot hold", what, name);
     if (!g_utf8_validate(name, -1, NULL))
         return fail(error, RULD_ERROR_INVALID, "the %s's name is not UTF-8", what);
     for (const char *at = name; *at; at++)

@@ -34,13 +34,17 @@ static gboolean read_filter(const struct request *request, struct alarm_filter *
 {
     static const char *const states[] = {"active", "cleared", "all", NULL};
     static const char *const kinds[] = {"rul", "sensor", "stale", "feed", "all", NULL};
+    static const char *const orders[] = {"newest", "urgency", NULL};
+    size_t order = 0;
     size_t state = 0;
     size_t kind = ALARM_KINDS;
     if (!argument_choice(request, "state", states, &state, error) ||
         !argument_choice(request, "kind", kinds, &kind, error) ||
+        !argument_choice(request, "sort", orders, &order, error) ||
         !argument_count(request, "offset", 0, G_MAXINT, &filter->offset, error) ||
         !argument_count(request, "limit", 1, MOST_ALARMS, &filter->limit, error))
         return FALSE;
+    filter->by_urgency = order == 1;
     filter->state = state < 2 ? states[state] : NULL;
     filter->kind = kind < ALARM_KINDS ? kinds[kind] : NULL;
     return argument_scope(request, &filter->fleet, &filter->asset, error);

@@ -32,7 +32,7 @@ struct listing {
     unsigned statuses; /* a bit for each that is wanted */
     char *search;      /* case-folded */
     double horizon, least_probability;
-    size_t order, offset, limit;
+    size_t level, order, offset, limit;
     gboolean alarmed, descending, csv;
     GString *text;
 };
@@ -104,6 +104,8 @@ static gboolean is_wanted(const struct listing *listing, const struct report *re
     if (!(listing->statuses & (1u << report->status)))
         return FALSE;
     if (listing->alarmed && !report->alarm.id)
+        return FALSE;
+    if (listing->level && (report->alarm.shelved || report->alarm.level != listing->level))
         return FALSE;
     if (listing->least_probability > 0 &&
         !(report_failure_probability(report, listing->horizon) >= listing->least_probability))
@@ -232,6 +234,7 @@ static gboolean read_statuses(const char *list, unsigned *statuses, GError **err
 static gboolean read_listing(const struct request *request, struct listing *listing, GError **error)
 {
     static const char *const formats[] = {"json", "csv", NULL};
+    static const char *const levels[] = {"any", "warning", "critical", NULL};
     static const char *const directions[] = {"asc", "desc", NULL};
     size_t format = 0;
     size_t direction = 0;
@@ -241,6 +244,7 @@ static gboolean read_listing(const struct request *request, struct listing *list
     listing->limit = listing->csv ? LIMIT_ASSETS : PAGE_ASSETS;
     listing->horizon = NAN;
     if (!read_statuses(request_query(request, "status"), &listing->statuses, error) ||
+        !argument_choice(request, "level", levels, &listing->level, error) ||
         !argument_switch(request, "alarmed", &listing->alarmed, error) ||
         !argument_number(request, "horizon", 0, &listing->horizon, error) ||
         !argument_number(request, "min_probability", 0, &listing->least_probability, error) ||

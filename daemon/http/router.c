@@ -34,7 +34,7 @@ static gboolean matches(const char *pattern, const char *path, struct match *mat
         pattern = strchrnul(pattern, '/');
         path = end;
     }
-    return !*path || g_str_equal(path, "/");
+    return !*path;
 }
 
 static gboolean decode(const struct match *match, struct route_parameters *parameters,

@@ -55,7 +55,8 @@ json_t *store_list_alarms(struct store_reader *reader, const struct alarm_filter
 #define LIST(first)                                                                                \
     "SELECT document, count(*) OVER () FROM alarms WHERE " first " AND ?2 IN (0, fleet) AND "      \
     "(?4 IS NULL OR active = (?4 = 'active')) AND (?5 IS NULL OR document ->> 'kind' = ?5) "       \
-    "ORDER BY id DESC LIMIT ?6 OFFSET ?7"
+    "ORDER BY ?8 AND coalesce(document ->> 'acknowledged', document ->> 'shelved') IS NULL DESC, " \
+    "?8 AND document ->> 'level' = 'critical' DESC, id DESC LIMIT ?6 OFFSET ?7"
     const char *text = LIST("1");
     if (filter->id)
         text = LIST("id = ?1");
@@ -64,8 +65,9 @@ json_t *store_list_alarms(struct store_reader *reader, const struct alarm_filter
     else if (g_strcmp0(filter->state, "active") == 0)
         text = LIST("active");
     g_autoptr(sql_rows) rows =
-        sql_query(reader->sql, text, "iuuttii", filter->id, filter->fleet, filter->asset,
-                  filter->state, filter->kind, (int64_t)filter->limit, (int64_t)filter->offset);
+        sql_query(reader->sql, text, "iuuttiiu", filter->id, filter->fleet, filter->asset,
+                  filter->state, filter->kind, (int64_t)filter->limit, (int64_t)filter->offset,
+                  (uint32_t)filter->by_urgency);
     json_t *alarms = json_array();
     json_int_t total = 0;
     while (sql_next(reader->sql, rows)) {

@@ -33,6 +33,7 @@ struct alarm_filter {
     uint32_t fleet, asset;
     const char *state; /* "active" or "cleared" */
     const char *kind;
+    gboolean by_urgency; /* unhandled first, then critical, before newest */
     size_t offset, limit;
 };
 

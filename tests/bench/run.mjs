@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { NASA_SENSORS } from "../system/fixture.mjs";
 import { file, ruld, scratch, shared } from "../system/harness.mjs";
 import { benchGrowth } from "./growth.mjs";
+import { benchModel } from "./model.mjs";
 import { benchIngest, benchReads, benchScale } from "./serving.mjs";
 
 const [trainFile, testFile] = ["train", "test"].map((name) => shared(`data/cmapss/${name}_FD002.txt`));
@@ -43,6 +44,15 @@ const parts = {
   ingest: async () => printRatios(await benchIngest(inputs)),
   reads: async () => printRatios(await benchReads(inputs)),
   scale: async () => printRatios(await benchScale(inputs)),
+  async model() {
+    const models = { default: inputs.model, paper: train("--preset", "paper", "--epochs", "2") };
+    const { rows, agreement, sgemmShare, sgemmFlops } = await benchModel({ python: process.env.PYTHON, models, trainFile, testFile });
+    printRatios(rows);
+    printTable(
+      ["Preset", "Furthest from ONNX Runtime, cycles", `Share of sgemm's ${figure(sgemmFlops / 1e9)} GFLOP/s`],
+      Object.keys(models).map((preset) => [preset, figure(agreement[preset]), `${figure(100 * sgemmShare[preset])}%`]),
+    );
+  },
   async growth() {
     const rows = await benchGrowth(inputs);
     printTable(["Work", "Seconds", "At ten times the size", "Longest wait meanwhile, ms"], rows.map((row) => [row.work, ...[row.usual, row.tenfold, row.stall].map(figure)]));

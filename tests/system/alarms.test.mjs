@@ -115,6 +115,8 @@ test("a few assets that stay quiet do not hide the silence of the others", async
   await eventually(async () => (await feed(40), shows("feed warning")), "ten assets to be one alarm");
   await eventually(async () => (await feed(39), shows("stale warning,feed warning")), "one more to have its own");
   await eventually(() => shows("stale warning,feed critical"), "the whole feed to be critical");
+  assert.deepEqual((await alarms(daemon, "sort=urgency")).map((alarm) => alarm.kind), ["feed", "stale"]);
+  for (const [level, total] of [["warning", 1], ["critical", 0]]) assert.equal((await daemon.get(`${F}/assets?level=${level}`)).total, total);
 });
 
 test("a webhook gets each change, signed and in order, after being down across a restart", async (t) => {

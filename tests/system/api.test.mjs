@@ -27,16 +27,18 @@ test("a mistake names its row and field, and nothing of the request is stored", 
     [`${good}\n{"asset":"a","cycle":2,"x":NaN}`, /null/],
     [`${good}\n{"asset":"${"a".repeat(201)}","cycle":2,"x":1}`, /longer/],
     ["asset,cycle,x\na,1,1\na,-2,1\n", /3.*cycle/],
+    [`${good}\n{"asset":"..","cycle":2,"x":1}`, /URL/],
     ["", /./],
   ])
     await assertRefused(daemon.request("POST", `${F}/readings`, body), 400, detail);
   assert.equal(await daemon.get(`${F}/readings`), "asset,cycle,x,y\n");
-  assert.equal((await daemon.get("/v1/rejections?fleet=f")).rejections.length, 8);
+  assert.equal((await daemon.get("/v1/rejections?fleet=f")).rejections.length, 9);
 
   await assertRefused(daemon.request("POST", "/v1/fleets/g/readings", good), 404, /no fleet "g"/);
   await assertRefused(daemon.request("GET", `${F}/assets/a/rul`), 404, /no asset/);
   await assertRefused(daemon.request("GET", `${F}/assets/a%00/rul`), 400, /NUL/);
   await assertRefused(daemon.request("GET", `${F}/assets?limit=-1`), 400, /limit/);
+  await assertRefused(daemon.request("DELETE", `${F}/assets/..`), 404, /nothing at/);
   await assertRefused(daemon.request("PUT", `${F}/readings`), 405, /POST, GET/);
   await assertRefused(daemon.request("DELETE", `${F}/readings?aset=a`), 400, /aset/);
   await assertRefused(daemon.request("PUT", F, { ...PLAIN, hold: 3 }), 400, /unknown field "hold"/);
