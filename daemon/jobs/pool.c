@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "daemon/error.h"
+#include "daemon/jobs/channel.h"
 
 struct worker {
     struct pool *pool;
@@ -18,10 +18,7 @@ struct pool {
     int niceness;
     size_t unfinished; /* the loop's own count */
     GPtrArray *workers;
-    uv_mutex_t mutex;
-    uv_cond_t wake;
-    GQueue tasks;
-    gboolean stopping;
+    struct channel tasks;
 };
 
 struct task {
@@ -42,16 +39,6 @@ static void complete(void *data)
     g_free(task);
 }
 
-static struct task *next_task(struct pool *pool)
-{
-    uv_mutex_lock(&pool->mutex);
-    while (!pool->tasks.length && !pool->stopping)
-        uv_cond_wait(&pool->wake, &pool->mutex);
-    struct task *task = g_queue_pop_head(&pool->tasks);
-    uv_mutex_unlock(&pool->mutex);
-    return task;
-}
-
 static void work_on(void *data)
 {
     struct worker *worker = data;
@@ -59,7 +46,7 @@ static void work_on(void *data)
     pthread_setname_np(pthread_self(), pool->name);
     if (pool->niceness)
         setpriority(PRIO_PROCESS, (id_t)gettid(), pool->niceness);
-    for (struct task *task; (task = next_task(pool));) {
+    for (struct task *task; (task = channel_pop(&pool->tasks));) {
         task->work(worker->reader, task->data, &task->error);
         mailbox_post(pool->mailbox, complete, task);
     }
@@ -90,8 +77,7 @@ struct pool *pool_new(struct store *store, struct mailbox *mailbox, const char *
                           .name = name,
                           .niceness = niceness,
                           .workers = g_ptr_array_new_with_free_func(g_free)};
-    uv_mutex_init(&pool->mutex);
-    uv_cond_init(&pool->wake);
+    channel_init(&pool->tasks);
     for (int i = 0; i < threads; i++) {
         if (!add_worker(pool, store, error)) {
             pool_free(pool);
@@ -106,10 +92,7 @@ void pool_submit(struct pool *pool, pool_work *work, completion *done, void *dat
     struct task *task = g_new(struct task, 1);
     *task = (struct task){.pool = pool, .work = work, .done = done, .data = data};
     pool->unfinished++;
-    uv_mutex_lock(&pool->mutex);
-    g_queue_push_tail(&pool->tasks, task);
-    uv_cond_signal(&pool->wake);
-    uv_mutex_unlock(&pool->mutex);
+    channel_push(&pool->tasks, task);
 }
 
 gboolean pool_idle(const struct pool *pool)
@@ -121,17 +104,13 @@ void pool_free(struct pool *pool)
 {
     if (!pool)
         return;
-    uv_mutex_lock(&pool->mutex);
-    pool->stopping = TRUE;
-    uv_cond_broadcast(&pool->wake);
-    uv_mutex_unlock(&pool->mutex);
+    channel_close(&pool->tasks);
     for (guint i = 0; i < pool->workers->len; i++) {
         struct worker *worker = pool->workers->pdata[i];
         uv_thread_join(&worker->thread);
         store_reader_close(worker->reader);
     }
     g_ptr_array_unref(pool->workers);
-    uv_cond_destroy(&pool->wake);
-    uv_mutex_destroy(&pool->mutex);
+    channel_clear(&pool->tasks);
     g_free(pool);
 }

@@ -2,6 +2,7 @@
 
 #include "core/rul/baseline.h"
 #include "daemon/error.h"
+#include "daemon/jobs/channel.h"
 #include "daemon/model/parts.h"
 #include "daemon/model/predictor_file.h"
 #include "daemon/model/survey.h"
@@ -54,27 +55,26 @@ static struct course_plan plan_of(const struct training_options *options)
 
 /* Members go round between two queues: a worker runs one epoch of one, and hands it back. */
 struct lesson {
-    struct learner *learner; /* NULL tells a worker to end */
+    struct learner *learner;
     size_t epoch;
     struct losses losses;
     gboolean sound;
 };
 
 struct workers {
-    GAsyncQueue *waiting, *done;
+    struct channel waiting, done;
 };
 
-static void *work(void *context)
+static void work(void *context)
 {
-    const struct workers *workers = context;
-    for (struct lesson *lesson; (lesson = g_async_queue_pop(workers->waiting))->learner;) {
+    struct workers *workers = context;
+    for (struct lesson *lesson; (lesson = channel_pop(&workers->waiting));) {
         lesson->sound = learner_epoch(lesson->learner, &lesson->losses);
-        g_async_queue_push(workers->done, lesson);
+        channel_push(&workers->done, lesson);
     }
-    return NULL;
 }
 
-static gboolean supervise(const struct course *course, const struct workers *workers,
+static gboolean supervise(const struct course *course, struct workers *workers,
                           const struct training_options *options, GError **error)
 {
     const size_t members = course->predictor.members, epochs = course->plan.recipe.epochs;
@@ -82,7 +82,7 @@ static gboolean supervise(const struct course *course, const struct workers *wor
     g_autofree struct losses *sums = g_new0(struct losses, epochs);
     g_autofree size_t *finished = g_new0(size_t, epochs);
     for (size_t done = 1; done <= members * epochs; done++) {
-        struct lesson *lesson = g_async_queue_pop(workers->done);
+        struct lesson *lesson = channel_pop(&workers->done);
         const size_t epoch = lesson->epoch++;
         if (!lesson->sound)
             return fail(error, RULD_ERROR_FAILED,
@@ -92,7 +92,7 @@ static gboolean supervise(const struct course *course, const struct workers *wor
         sums[epoch].training += lesson->losses.training / (double)members;
         sums[epoch].validation += lesson->losses.validation / (double)members;
         if (lesson->epoch < epochs)
-            g_async_queue_push(workers->waiting, lesson);
+            channel_push(&workers->waiting, lesson);
         if (++finished[epoch] < members || !options->progress)
             continue;
         const double seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
@@ -109,22 +109,26 @@ static gboolean run_epochs(const struct course *course, const struct training_op
                            GError **error)
 {
     const size_t members = course->predictor.members, count = CLAMP(options->threads, 1, members);
-    struct workers workers = {g_async_queue_new(), g_async_queue_new()};
-    struct lesson lessons[MOST_MEMBERS], end = {0};
+    struct workers workers;
+    channel_init(&workers.waiting);
+    channel_init(&workers.done);
+    struct lesson lessons[MOST_MEMBERS];
     for (size_t i = 0; i < members; i++) {
         lessons[i] = (struct lesson){.learner = course->learners[i]};
-        g_async_queue_push(workers.waiting, &lessons[i]);
+        channel_push(&workers.waiting, &lessons[i]);
     }
-    GThread *threads[MOST_MEMBERS];
-    for (size_t i = 0; i < count; i++)
-        threads[i] = g_thread_new("ruld-train", work, &workers);
-    const gboolean trained = supervise(course, &workers, options, error);
-    for (size_t i = 0; i < count; i++)
-        g_async_queue_push_front(workers.waiting, &end);
-    for (size_t i = 0; i < count; i++)
-        g_thread_join(threads[i]);
-    g_async_queue_unref(workers.waiting);
-    g_async_queue_unref(workers.done);
+    uv_thread_t threads[MOST_MEMBERS];
+    size_t started = 0;
+    while (started < count && uv_thread_create(&threads[started], work, &workers) == 0)
+        started++;
+    const gboolean trained =
+        started ? supervise(course, &workers, options, error)
+                : fail(error, RULD_ERROR_FAILED, "cannot start a thread to train on");
+    channel_close(&workers.waiting);
+    for (size_t i = 0; i < started; i++)
+        uv_thread_join(&threads[i]);
+    channel_clear(&workers.waiting);
+    channel_clear(&workers.done);
     return trained;
 }
 
