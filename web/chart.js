@@ -117,6 +117,7 @@ function options(chart) {
     const value = values[i] ?? null;
     return banded ? [band?.[i][0] ?? value, value, band?.[i][1] ?? value] : value;
   };
+  const longLabels = chart.x[chart.x.length - 1] >= 10_000;
   const timed = chart.xName === "time";
   const ticks = { axisLineColor: colour("line"), gridLineColor: colour("grid"), axisLabelFontSize: 11 };
   return {
@@ -134,7 +135,7 @@ function options(chart) {
     dateWindow: chart.xRange ?? null,
     valueRange: chart.yRange ?? null,
     xRangePad: 4,
-    rightGap: 14,
+    rightGap: longLabels ? 26 : 12,
     includeZero: Boolean(chart.levels?.some((level) => level.at === 0)),
     underlayCallback: drawRules(chart),
     axes: {
@@ -143,7 +144,7 @@ function options(chart) {
         drawGrid: false,
         // A wider box would be pushed off its tick near the edge. The label overflows it evenly.
         axisLabelWidth: 10,
-        pixelsPerLabel: chart.x[chart.x.length - 1] < 10_000 ? 50 : 75,
+        pixelsPerLabel: longLabels ? 75 : 50,
         ...(!timed && { axisLabelFormatter: precise }),
       },
       y: { ...ticks, axisLabelWidth: 46, pixelsPerLabel: chart.size ? 28 : 21, axisLabelFormatter: tick },

@@ -52,7 +52,8 @@ function update(element, tag) {
   for (const name of Object.keys({ ...before, ...tag.props })) {
     if (before[name] !== tag.props[name]) setProp(element, name, tag.props[name]);
   }
-  if (tag.props.paint) queueMicrotask(() => element.isConnected && tag.props.paint(element));
+  // Each in a task of its own, so that the first shows before the last is done.
+  if (tag.props.paint) setTimeout(() => element.isConnected && drawn.get(element)?.props.paint(element));
 }
 
 /** @param {ChildNode} node */

@@ -43,6 +43,12 @@ await load("long", READINGS, (i) => ({ asset: "pump", cycle: i + 1 }));
 const browser = await launch();
 await time(browser, "10,000 assets, to the ranking", "#/fleets/many", ".ranking tbody tr");
 await time(browser, "a million readings, to the figures", "#/fleets/long/assets/pump", ".figures");
-await time(browser, "a million readings, to the charts", "#/fleets/long/assets/pump", ".charts canvas");
+await time(browser, "a million readings, to the chart of life", "#/fleets/long/assets/pump", ".tall canvas");
+await time(
+  browser,
+  "a million readings, to the last chart",
+  "#/fleets/long/assets/pump",
+  ".charts > :last-child canvas",
+);
 await browser.close();
 for (const cleanup of cleanups) await cleanup();
