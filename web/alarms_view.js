@@ -25,7 +25,7 @@ function alarmTable(rows, manyFleets) {
     manyFleets && h("div.muted", fleet),
   ];
   return table(
-    "Alarms, newest first",
+    "List of alarms",
     [
       { title: "Level", class: "alarm", cell: (alarm) => levelTag(alarm.level, isHandled(alarm)) },
       { title: "Asset", class: "asset", cell: subject },
@@ -57,16 +57,24 @@ export function alarmsView(fleets) {
   /** @type {import("./live.js").Watched<AlarmList>} */
   const list = watch(
     "alarms",
-    withQuery("v1/alarms", { state, fleet, kind, asset, limit: PAGE, offset: pageOffset() }),
+    withQuery("v1/alarms", {
+      state,
+      fleet,
+      kind,
+      asset,
+      sort: !state && "urgency",
+      limit: PAGE,
+      offset: pageOffset(),
+    }),
   );
   const { rows, note } = steady(list.source, list.data?.alarms ?? [], (alarm) => alarm.id);
   const names = fleets.map(({ name }) => [name, name]);
   const nothing = state || fleet || kind ? "No alarm matches." : "No alarm is active.";
   return [
-    heading(
-      "Alarms",
-      asset ? `Of ${asset}, newest first` : "Newest first. An alarm stays until its cause is gone.",
-    ),
+    heading("Alarms", [
+      asset && `Of ${asset}. `,
+      state ? "Newest first." : "Most urgent first. An alarm stays until its cause is gone.",
+    ]),
     h(
       "section.panel",
       { "aria-label": "Alarms" },

@@ -6,7 +6,7 @@ import { assetTable } from "./fleet_table.js";
 import { capitalised, counted, label, precise, whole } from "./format.js";
 import { watch } from "./live.js";
 import { bound, empty, field, heading, pageOffset, pager, selectField, when } from "./parts.js";
-import { STATUS_MEANINGS, isDoubtful, statusName } from "./prediction.js";
+import { STATUS_MEANINGS, isDoubtful, levelTag, statusName } from "./prediction.js";
 import { fleetLink, linkWith, route } from "./route.js";
 import { mayAdminister } from "./session.js";
 import { holding, steady } from "./steady.js";
@@ -26,13 +26,13 @@ const ALWAYS_COUNTED = ["ok", "degraded", "out_of_range", "stale"];
 
 /** The URL's choices, as the API takes them. */
 function selection() {
-  const { search, status, alarmed, horizon, chance, sort, order } = route().query;
+  const { search, status, level, horizon, chance, sort, order } = route().query;
   const planning = Number(horizon) > 0;
   const usual = planning ? { sort: "failure_probability", order: "desc" } : { sort: "urgency", order: "" };
   return {
     search,
     status,
-    alarmed,
+    level,
     horizon: planning && Number(horizon),
     min_probability: planning && (chance || 0.05),
     ...(sort && (planning || sort !== "failure_probability") ? { sort, order } : usual),
@@ -41,7 +41,7 @@ function selection() {
 
 /** Counts, which are also the filters. @param {AssetList} list */
 function tiles({ alarms, statuses }) {
-  const { status, alarmed } = route().query;
+  const { status, level } = route().query;
   /** @param {string} name @param {number} count @param {string | false} look @param {boolean} chosen @param {Query} filter */
   const tile = (name, count, look, chosen, filter) =>
     h(
@@ -49,7 +49,7 @@ function tiles({ alarms, statuses }) {
       {
         key: name,
         class: count ? look : "none",
-        href: linkWith({ status: null, alarmed: null, offset: null, ...(!chosen && filter) }),
+        href: linkWith({ status: null, level: null, offset: null, ...(!chosen && filter) }),
         "aria-current": chosen && "true",
       },
       h("span.value", whole(count)),
@@ -57,8 +57,8 @@ function tiles({ alarms, statuses }) {
     );
   return h(
     "div.tiles",
-    /** @type {Level[]} */ (["critical", "warning"]).map((level) =>
-      tile(label(level), alarms[level], level, Boolean(alarmed), { alarmed: true }),
+    /** @type {Level[]} */ (["critical", "warning"]).map((name) =>
+      tile(label(name), alarms[name], name, name === level, { level: name }),
     ),
     [...STATUS_MEANINGS.keys()]
       .filter((name) => statuses[name] || name === status || ALWAYS_COUNTED.includes(name))
@@ -123,8 +123,15 @@ function callouts(fleet) {
   /** @type {Alarm[]} */
   const feed = watch(path, path).data?.alarms ?? [];
   return [
-    feed.map(({ message }) =>
-      h("p.callout.warning", `${capitalised(message)}. `, h("a", { href: "#/alarms" }, "See the alarm")),
+    feed.map(({ level, message }) =>
+      h(
+        "p.callout",
+        { class: level },
+        levelTag(level, false),
+        " ",
+        `${capitalised(message)}. `,
+        h("a", { href: "#/alarms" }, "See the alarm"),
+      ),
     ),
     fleet.model === null &&
       fleet.assets > 0 &&

@@ -45,6 +45,8 @@ test("an operator finds the worst asset, reads why, acknowledges and replaces it
     await worst.getByText(/(vibration|bearing_temperature) high/).waitFor();
     assert.match(await worst.innerText(), /worn\s+(Critical|Warning)/);
     await audit(page);
+    await page.getByRole("link", { name: /^1\s*(Critical|Warning)/ }).click();
+    await ranked(page, "worn");
 
     await worst.getByRole("link").click();
     const why = await daemon.get(`${PUMPS}/assets/worn/explanation`);
