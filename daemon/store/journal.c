@@ -4,8 +4,8 @@
 #include "daemon/store/chunks.h"
 
 /* A longer journal makes larger chunks, and costs that much memory and recovery time. */
-#define JOURNAL_BYTES ((size_t)24 << 20)
-#define JOURNAL_BYTES_PER_ASSET 512
+#define JOURNAL_BYTES ((size_t)16 << 20)
+#define JOURNAL_BYTES_PER_ASSET 384
 #define JOURNAL_ROW_BYTES 128 /* what a row costs beyond its entries */
 #define TAIL_BYTES ((size_t)256 << 10)
 #define SWEEP_BYTES ((size_t)256 << 10) /* the least that one commit seals */

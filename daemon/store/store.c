@@ -252,7 +252,7 @@ static gboolean open_database(struct store *store, GError **error)
     sql_script(sql,
                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
                "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
-               "PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4096;"
+               "PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 4096;"
                "PRAGMA journal_size_limit = 67108864");
     const gboolean logged =
         sql_number(sql, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", "") != 0;
