@@ -69,10 +69,13 @@ demo:
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(BUILD)/ruld demo
 
+# The plain and the sanitized tests run side by side, and each prints when it has finished.
 test:
 	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) nodejs npm
-	@$(MAKE) --no-print-directory -j$(JOBS) all unit-programs
-	@$(MAKE) --no-print-directory unit system sanitized
+	@$(MAKE) --no-print-directory -j$(JOBS) all unit-programs $(BUILD)/faults.so $(NODE_MODULES)
+	@$(MAKE) --no-print-directory -j$(JOBS) $(SANITIZED) all unit-programs
+	@echo "Running the tests, which takes some minutes."
+	@$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target unit system sanitized
 
 unit-programs: $(UNIT_TESTS)
 
@@ -89,21 +92,19 @@ soak:
 $(BUILD)/faults.so: tests/system/faults.c
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
 
-# The tests again, on a build in the folder $(1) with the sanitizers $(2).
-define test_sanitized
-@$(MAKE) --no-print-directory -j$(JOBS) $(call sanitized_build,$(1),$(2)) all unit-programs
-@G_SLICE=always-malloc RULD_SANITIZED=$(2) RULD_TRAINER=$(abspath $(BUILD)/ruld) \
-	$(MAKE) --no-print-directory $(call sanitized_build,$(1),$(2)) unit system
-endef
-sanitized_build = BUILD=$(BUILD)/$(1) CFLAGS='-O2 -g1' \
+# The same tests, on a build with sanitizers. They take their fixtures from the plain build.
+with_sanitizers = BUILD=$(BUILD)/$(1) CFLAGS='-O2 -g1' \
 	SANITIZE='-fsanitize=$(2) -fno-sanitize-recover=all'
-ADDRESS_AND_UNDEFINED := address,undefined
+COMMA := ,
+SANITIZED := $(call with_sanitizers,sanitized,address$(COMMA)undefined)
+SANITIZED_ENVIRONMENT := G_SLICE=always-malloc RULD_SANITIZED=1 RULD_TRAINER=$(abspath $(BUILD)/ruld)
 
 sanitized: $(BUILD)/ruld $(BUILD)/faults.so
-	+$(call test_sanitized,sanitized,$(ADDRESS_AND_UNDEFINED))
+	@$(SANITIZED_ENVIRONMENT) $(MAKE) --no-print-directory $(SANITIZED) unit system
 
 races: $(BUILD)/ruld $(BUILD)/faults.so
-	+$(call test_sanitized,races,thread)
+	@$(SANITIZED_ENVIRONMENT) TSAN_OPTIONS=halt_on_error=1 \
+		$(MAKE) --no-print-directory $(call with_sanitizers,races,thread) unit system
 
 lint:
 	@.ci/need $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES) nodejs npm

@@ -140,6 +140,7 @@ struct config *config_from(const struct config_source *source, GError **error)
     if (!config || (source->data && !config_set(config, "data", source->data, error)) ||
         (source->listen && !config_set(config, "listen", source->listen, error)))
         return NULL;
+    config->reloadable = TRUE;
     config->source = (struct config_source){g_strdup(source->path), g_strdup(source->data),
                                             g_strdup(source->listen)};
     return g_steal_pointer(&config);

@@ -10,6 +10,7 @@ struct config_source {
 
 struct config {
     struct config_source source; /* kept, to load them again */
+    gboolean reloadable;         /* it came through config_from */
     char *data;
     char *listen;
     int min_free_megabytes;

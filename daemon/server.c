@@ -27,7 +27,8 @@ struct server {
 
 gboolean server_check(const struct config *config, GError **error)
 {
-    return http_check(config, error) && notifier_check(config, error);
+    return http_check(config, error) && notifier_check(config, error) &&
+           (!config->mqtt.host || mqtt_check(&config->mqtt, error));
 }
 
 /* On a worker, since it may wait for a name lookup. */
@@ -112,7 +113,7 @@ static void interrupt(void *data)
 static void take_signal(uv_signal_t *handle, int number)
 {
     struct server *server = handle->data;
-    if (number != SIGHUP || !server->config->source.path)
+    if (number != SIGHUP || !server->config->reloadable)
         interrupt(server);
     else if (server->http && !server->site->stopping)
         reload(server);

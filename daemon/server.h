@@ -14,8 +14,8 @@ struct server *server_start(const struct config *config, GError **error);
 /* Such as "http://127.0.0.1:8470", with the real port if 0 was asked for. */
 const char *server_url(const struct server *server);
 
-/* Serves until SIGTERM, SIGINT or server_interrupt, and may then be called again. SIGHUP reloads
- * the config file or, without one, stops it too. */
+/* Serves until SIGTERM, SIGINT or server_interrupt, and may then be called again. SIGHUP reloads a
+ * config that is reloadable, and otherwise stops it too. */
 void server_run(struct server *server);
 
 /* Any thread, until server_stop is called. */

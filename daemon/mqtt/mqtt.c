@@ -238,27 +238,46 @@ static void mqtt_free(struct mqtt *mqtt)
     mosquitto_lib_cleanup();
 }
 
-struct mqtt *mqtt_start(const struct mqtt_settings *settings, const struct mqtt_sink *sink,
-                        GError **error)
+/* A client whose settings are sound, without its thread. */
+static struct mqtt *prepare(const struct mqtt_settings *settings, const struct mqtt_sink *sink,
+                            GError **error)
 {
     struct inbox *inbox = inbox_new(settings->topics, sink, error);
     if (!inbox)
         return NULL;
     mosquitto_lib_init();
+    const int usual_port = uses_tls(settings) ? 8883 : 1883;
     struct mqtt *mqtt = g_new(struct mqtt, 1);
     *mqtt = (struct mqtt){.settings = settings,
-                          .port = settings->port
-                                      ?: uses_tls(settings) ? 8883
-                                                            : 1883,
+                          .port = settings->port ? settings->port : usual_port,
                           .inbox = inbox,
                           .stop_event = eventfd(0, EFD_CLOEXEC)};
     struct mosquitto *trial = new_client(mqtt, error);
-    const gboolean sound = trial != NULL;
+    if (!trial) {
+        mqtt_free(mqtt);
+        return NULL;
+    }
     mosquitto_destroy(trial);
-    if (sound && mqtt->stop_event >= 0 && pthread_create(&mqtt->thread, NULL, work, mqtt) == 0)
+    return mqtt;
+}
+
+gboolean mqtt_check(const struct mqtt_settings *settings, GError **error)
+{
+    struct mqtt *mqtt = prepare(settings, &(struct mqtt_sink){0}, error);
+    if (!mqtt)
+        return FALSE;
+    mqtt_free(mqtt);
+    return TRUE;
+}
+
+struct mqtt *mqtt_start(const struct mqtt_settings *settings, const struct mqtt_sink *sink,
+                        GError **error)
+{
+    struct mqtt *mqtt = prepare(settings, sink, error);
+    if (!mqtt || (mqtt->stop_event >= 0 && pthread_create(&mqtt->thread, NULL, work, mqtt) == 0))
         return mqtt;
     mqtt_free(mqtt);
-    return sound ? fail_null(error, RULD_ERROR_FAILED, "cannot start the MQTT thread") : NULL;
+    return fail_null(error, RULD_ERROR_FAILED, "cannot start the MQTT thread");
 }
 
 void mqtt_stop(struct mqtt *mqtt)

@@ -22,6 +22,9 @@ struct mqtt_sink {
     void *context;
 };
 
+/* Whether the settings, and the files that they name, will do. It connects to nothing. */
+gboolean mqtt_check(const struct mqtt_settings *settings, GError **error);
+
 /* Checks the settings, which must outlive the client, and starts the thread. A broker that is down
  * is no error: the thread keeps trying. */
 struct mqtt *mqtt_start(const struct mqtt_settings *settings, const struct mqtt_sink *sink,

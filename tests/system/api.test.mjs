@@ -114,6 +114,7 @@ test("the sample settings name only real keys, and a wrong one is told by its li
   const check = (text) => attempt(["serve", "--check", "--config", file("ruld.conf", text)]);
   assert.equal(check(sample).status, 0);
   assert.match(check(sample.replace(/^#(?=\w)/gm, "")).stderr, /\/etc\/ruld\/tokens/);
+  assert.match(check("[mqtt]\nhost = localhost\n").stderr, /topic/);
   const wrong = check("# settings\n\n[mqtt]\nlisten = 1\n");
   assert.equal(wrong.status, 78);
   assert.match(wrong.stderr, /line 4: unknown key "mqtt.listen"/);

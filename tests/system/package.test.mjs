@@ -8,7 +8,7 @@ import { attempt, binary, Daemon, eventually, file, root, ruld, sanitized, scrat
 
 const plain = { skip: sanitized && "the same without the sanitizers" };
 const run = (program, ...args) => ruld(args, { program, cwd: root });
-const make = (...args) => run("make", "-s", `BUILD=${dirname(binary)}`, "-o", binary, ...args);
+const make = (...args) => run("env", "-u", "MAKEFLAGS", "make", "-s", `BUILD=${dirname(binary)}`, "-o", binary, ...args);
 
 test("make install gives a working program and a hardened unit, and uninstall removes them", plain, () => {
   const prefix = scratch();
