@@ -18,20 +18,15 @@ export function data(path) {
 let idle = Number(process.env.JOBS || cpus().length);
 const waiting = [];
 
-async function run(args) {
-  if (idle-- <= 0) await new Promise((resolve) => waiting.push(resolve));
-  try {
-    return (await promisify(execFile)(binary, args)).stdout;
-  } finally {
-    idle++;
-    waiting.pop()?.();
-  }
-}
+const run = async (args) => (await promisify(execFile)(binary, args)).stdout;
 
-/** Returns the model's path. */
+/** Waits for a free core, and returns the model's path. */
 export async function train(path, seed, options) {
+  if (idle-- <= 0) await new Promise((resolve) => waiting.push(resolve));
   const out = join(scratch(), "model");
   await run(["train", path, "--out", out, "--seed", `${seed}`, "--threads", "1", ...options]);
+  idle++;
+  waiting.shift()?.();
   return out;
 }
 
