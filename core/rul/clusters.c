@@ -137,9 +137,9 @@ static void refine(struct cells *cells)
         cells->size[cell]++;
         vector_add(cells->scratch + cell * width, point, 1, width);
     }
-    for (size_t i = 0; i < cells->count * width; i++)
-        if (cells->size[i / width])
-            cells->centres[i] = cells->scratch[i] / (float)cells->size[i / width];
+    for (size_t cell = 0; cell < cells->count; cell++)
+        for (size_t i = 0; cells->size[cell] && i < width; i++)
+            centre(cells, cell)[i] = cells->scratch[cell * width + i] / (float)cells->size[cell];
 }
 
 static void join(struct cells *cells, size_t a, size_t b)

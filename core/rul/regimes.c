@@ -208,12 +208,10 @@ static void invert(float *matrix, size_t size)
     }
 }
 
-static bool fit_regression(struct regimes *regimes, const struct sample *sample)
+/* standard: room for [rows, sensors]. */
+static void fit_regression(struct regimes *regimes, const struct sample *sample, float *standard)
 {
     const size_t sensors = regimes->sensors;
-    float *standard = calloc(sample->rows * sensors, sizeof *standard);
-    if (!standard)
-        return false;
     for (size_t at = 0; at < sample->rows * sensors; at += sensors) {
         float posterior[MOST_REGIMES];
         regimes_gate(regimes, sample->values + at, posterior);
@@ -223,7 +221,6 @@ static bool fit_regression(struct regimes *regimes, const struct sample *sample)
         standard[i] = isnan(standard[i]) ? 0 : standard[i] / sqrtf((float)sample->rows);
     float *matrix = memset(regimes->regression, 0, sensors * sensors * sizeof *matrix);
     matrix_add_outer(sample->rows, sensors, sensors, standard, standard, matrix);
-    free(standard);
     for (size_t i = 0; i < sensors; i++)
         matrix[i * sensors + i] += (float)(RIDGE + (double)sensors / (double)sample->rows);
     invert(matrix, sensors);
@@ -232,20 +229,22 @@ static bool fit_regression(struct regimes *regimes, const struct sample *sample)
         for (size_t other = 0; other < sensors; other++)
             matrix[i * sensors + other] *= other == i ? 0 : -1 / own;
     }
-    return true;
 }
 
 bool regimes_fit(struct regimes *regimes, const struct sample *sample, const struct life *lives,
                  size_t life_count, size_t wanted, const float *prior)
 {
     uint8_t *labels = malloc(sample->rows);
-    regimes->count = labels ? clusters_find(sample, wanted, labels) : 0;
+    float *standard = calloc(sample->rows * sample->sensors, sizeof *standard);
+    regimes->count = labels && standard ? clusters_find(sample, wanted, labels) : 0;
     if (regimes->count) {
         for (size_t i = 0; i < regimes->sensors; i++)
             fit_profile(regimes, sample, labels, i);
         fit_prior(regimes, sample, labels, prior);
         fit_ranges(regimes, sample, lives, life_count);
+        fit_regression(regimes, sample, standard);
     }
     free(labels);
-    return regimes->count && fit_regression(regimes, sample);
+    free(standard);
+    return regimes->count > 0;
 }
