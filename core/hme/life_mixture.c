@@ -13,7 +13,8 @@
 #define LEAST_WEIGHT 1e-4F
 #define LEAST_STEPS 1e-3
 #define MOST_STEPS 1e15
-#define BISECTIONS 18
+#define MOST_ROUNDS 60
+#define TOLERANCE 1e-5
 #define ROW_FLOATS (HME_INPUTS + 1 + HME_EXPERTS + 2)
 
 static const double levels[] = {[KNOT_LOWER] = 0.05, [KNOT_MEDIAN] = 0.5, [KNOT_UPPER] = 0.95};
@@ -76,33 +77,38 @@ void life_mixture_temper(struct life_mixture *mixture, size_t failures)
 /* A law's life is log-logistic about age + RUL, and the asset has outlived its present age. */
 struct survivor {
     double age, log_life, steepness;
-    double log_odds_so_far; /* of having failed by now */
+    double hazard_so_far; /* cumulative */
 };
-
-static struct survivor survivor(const struct life_mixture *mixture, const struct life_step *step,
-                                size_t expert)
-{
-    struct survivor law = {.age = step->age > 0 ? step->age : 0};
-    law.log_life = log(fmax(law.age + law_rul(step, expert), LEAST_STEPS));
-    law.steepness = M_PI / sqrt(3) / mixture->spread[expert];
-    law.log_odds_so_far = law.steepness * (log(law.age) - law.log_life);
-    return law;
-}
 
 static double softplus(double x)
 {
     return fmax(x, 0) + log1p(exp(-fabs(x)));
 }
 
+static double law_life(const struct life_step *step, size_t expert)
+{
+    return fmax((double)(step->age > 0 ? step->age : 0) + law_rul(step, expert), LEAST_STEPS);
+}
+
+static struct survivor survivor(const struct life_mixture *mixture, const struct life_step *step,
+                                size_t expert)
+{
+    struct survivor law = {.age = step->age > 0 ? step->age : 0};
+    law.log_life = log(law_life(step, expert));
+    law.steepness = M_PI / sqrt(3) / mixture->spread[expert];
+    law.hazard_so_far = softplus(law.steepness * (log(law.age) - law.log_life));
+    return law;
+}
+
 static double survivor_cdf(const struct survivor *law, double steps)
 {
     const double log_odds = law->steepness * (log(law->age + steps) - law->log_life);
-    return -expm1(softplus(law->log_odds_so_far) - softplus(log_odds));
+    return -expm1(law->hazard_so_far - softplus(log_odds));
 }
 
 static double survivor_quantile(const struct survivor *law, double level)
 {
-    const double hazard = softplus(law->log_odds_so_far) - log1p(-level);
+    const double hazard = law->hazard_so_far - log1p(-level);
     const double log_odds = hazard + log(-expm1(-hazard));
     return fmin(fmax(exp(law->log_life + log_odds / law->steepness) - law->age, 0), MOST_STEPS);
 }
@@ -116,28 +122,47 @@ struct blend {
     const float *lstm_knots;
 };
 
+/* How far the log odds of failing within expm1(position) steps lie above `wanted`. On these scales
+ * the curve is nearly straight. */
+static double blend_excess(const struct blend *blend, double position, double wanted)
+{
+    const double steps = expm1(position);
+    double mass = blend->lstm_weight > 0
+                      ? blend->lstm_weight * distribution_cdf(blend->lstm_knots, steps)
+                      : 0;
+    for (size_t j = 0; j < blend->laws; j++)
+        mass += blend->weight[j] * survivor_cdf(&blend->law[j], steps);
+    const double share = fmin(fmax(mass / (blend->total + blend->lstm_weight), 1e-4), 1 - 1e-4);
+    return log(share / (1 - share)) - wanted;
+}
+
+/* By false position (the Illinois kind), between the experts' own quantiles. */
 static double blend_quantile(const struct blend *blend, enum prediction_knot knot)
 {
     double low = INFINITY, high = -INFINITY;
     for (size_t j = 0; j < blend->laws + (blend->lstm_weight > 0); j++) {
         const double own = j < blend->laws ? survivor_quantile(&blend->law[j], levels[knot])
                                            : fmax(blend->lstm_knots[knot], 0);
-        low = fmin(low, log1p(own));
-        high = fmax(high, log1p(own));
+        low = fmin(low, own);
+        high = fmax(high, own);
     }
-    for (int round = 0; round < BISECTIONS && low < high; round++) {
-        const double middle = (low + high) / 2, steps = expm1(middle);
-        double mass = blend->lstm_weight > 0
-                          ? blend->lstm_weight * distribution_cdf(blend->lstm_knots, steps)
-                          : 0;
-        for (size_t j = 0; j < blend->laws; j++)
-            mass += blend->weight[j] * survivor_cdf(&blend->law[j], steps);
-        if (mass < levels[knot] * (blend->total + blend->lstm_weight))
-            low = middle;
-        else
-            high = middle;
+    if (low == high)
+        return low;
+    const double wanted = log(levels[knot] / (1 - levels[knot]));
+    double older = log1p(low), older_excess = blend_excess(blend, older, wanted);
+    double newer = log1p(high), excess = blend_excess(blend, newer, wanted);
+    if (older_excess >= 0 || excess <= 0)
+        return older_excess >= 0 ? low : high;
+    for (int round = 0; round < MOST_ROUNDS && fabs(excess) > TOLERANCE; round++) {
+        const double next = newer - excess * (newer - older) / (excess - older_excess);
+        const double next_excess = blend_excess(blend, next, wanted);
+        const bool crossed = (next_excess < 0) != (excess < 0);
+        older = crossed ? newer : older;
+        older_excess = crossed ? excess : older_excess / 2;
+        newer = next;
+        excess = next_excess;
     }
-    return expm1((low + high) / 2);
+    return expm1(newer);
 }
 
 /* The shift that makes the two sides alike, as they are for a law alone that is not yet due. */
@@ -171,7 +196,7 @@ static float favour_law(const struct life_mixture *mixture, const struct life_st
 {
     const float *knots = step->lstm->knots, doubt = *mixture->hme->doubt;
     const double lstm = (knots[KNOT_MEDIAN] - knots[KNOT_LOWER]) / NORMAL_BOUND;
-    const double law = mixture->spread[expert] * exp(survivor(mixture, step, expert).log_life);
+    const double law = mixture->spread[expert] * law_life(step, expert);
     const double odds = pow(lstm / law, 2) * fmin(doubt / (1 - doubt), 1);
     return (float)log(fmin(fmax(odds, LEAST_FAVOUR), MOST_FAVOUR));
 }
@@ -201,7 +226,7 @@ void life_mixture_predict(const struct life_mixture *mixture, const struct life_
         if (answer->weights[j] < LEAST_WEIGHT && answer->validities[j] < HME_LEAST_VALIDITY)
             continue;
         blend.law[blend.laws] = survivor(mixture, step, j);
-        prediction->law_life += answer->weights[j] * (float)exp(blend.law[blend.laws].log_life);
+        prediction->law_life += answer->weights[j] * (float)law_life(step, j);
         blend.weight[blend.laws++] = answer->weights[j];
         blend.total += answer->weights[j];
     }
