@@ -13,6 +13,7 @@
 #define LEAST_WEIGHT 1e-4F
 #define LEAST_STEPS 1e-3
 #define MOST_STEPS 1e15
+#define MEAN_SLICES 10
 #define MOST_ROUNDS 60
 #define TOLERANCE 1e-5
 #define ROW_FLOATS (HME_INPUTS + 1 + HME_EXPERTS + 2)
@@ -39,39 +40,6 @@ struct hme_shape life_mixture_shape(const struct hme_shape *stated, bool gate_st
 static float law_rul(const struct life_step *step, size_t expert)
 {
     return hme_clamp(step->stated.known[expert], step->stated.limits);
-}
-
-static void fill_row(const struct life_mixture *mixture, const struct life_step *step, float rul,
-                     float *row)
-{
-    const struct hme_shape *shape = &mixture->hme->shape;
-    const struct prediction *lstm = step->lstm;
-    float *known = row + shape->inputs + 1, *limits = known + shape->experts;
-    memcpy(row, step->stated.inputs, (shape->inputs - 1) * sizeof *row);
-    /* What the gate knows of the LSTM does not hold for readings unlike the training data. */
-    row[shape->inputs - 1] = lstm && !lstm->out_of_range ? lstm->rul : NAN;
-    row[shape->inputs] = at_most(rul, mixture->cap);
-    for (size_t j = 0; j < shape->experts; j++) {
-        const float value = j != mixture->lstm ? law_rul(step, j) : lstm ? lstm->rul : NAN;
-        known[j] = clamp(value, 0, mixture->cap);
-    }
-    /* An unknown limit silences the laws, and leaves the LSTM as it is. */
-    const bool limited = step->stated.limits[0] <= step->stated.limits[1];
-    limits[0] = limited ? clamp(step->stated.limits[0], 0, mixture->cap) : 0;
-    limits[1] = limited ? clamp(step->stated.limits[1], 0, mixture->cap) : mixture->cap;
-}
-
-void life_mixture_sample(const struct life_mixture *mixture, const struct life_step *step,
-                         float rul, struct hme_samples *samples)
-{
-    fill_row(mixture, step, rul, hme_sample(samples, samples->count));
-    /* An expert that sits at the cap together with the truth would seem to have no variance. */
-    samples->count += rul < mixture->cap;
-}
-
-void life_mixture_temper(struct life_mixture *mixture, size_t failures)
-{
-    *mixture->hme->doubt = EVEN_FAILURES / (EVEN_FAILURES + (float)failures);
 }
 
 /* A law's life is log-logistic about age + RUL, and the asset has outlived its present age. */
@@ -111,6 +79,53 @@ static double survivor_quantile(const struct survivor *law, double level)
     const double hazard = law->hazard_so_far - log1p(-level);
     const double log_odds = hazard + log(-expm1(-hazard));
     return fmin(fmax(exp(law->log_life + log_odds / law->steepness) - law->age, 0), MOST_STEPS);
+}
+
+/* Alone, a law gives its own value. Beside the LSTM it gives what that does, the mean of RUL under
+ * the cap: an asset that has outlived its law still has some life ahead. */
+static float law_value(const struct life_mixture *mixture, const struct life_step *step,
+                       size_t expert)
+{
+    if (!step->lstm || isnan(law_rul(step, expert)))
+        return law_rul(step, expert);
+    const struct survivor law = survivor(mixture, step, expert);
+    double sum = 0;
+    for (int slice = 0; slice < MEAN_SLICES; slice++)
+        sum += fmin(survivor_quantile(&law, (slice + 0.5) / MEAN_SLICES), mixture->cap);
+    return (float)(sum / MEAN_SLICES);
+}
+
+static void fill_row(const struct life_mixture *mixture, const struct life_step *step, float rul,
+                     float *row)
+{
+    const struct hme_shape *shape = &mixture->hme->shape;
+    const struct prediction *lstm = step->lstm;
+    float *known = row + shape->inputs + 1, *limits = known + shape->experts;
+    memcpy(row, step->stated.inputs, (shape->inputs - 1) * sizeof *row);
+    /* What the gate knows of the LSTM does not hold for readings unlike the training data. */
+    row[shape->inputs - 1] = lstm && !lstm->out_of_range ? lstm->rul : NAN;
+    row[shape->inputs] = at_most(rul, mixture->cap);
+    for (size_t j = 0; j < shape->experts; j++) {
+        const float value = j != mixture->lstm ? law_value(mixture, step, j) : lstm ? lstm->rul : NAN;
+        known[j] = clamp(value, 0, mixture->cap);
+    }
+    /* An unknown limit silences the laws, and leaves the LSTM as it is. */
+    const bool limited = step->stated.limits[0] <= step->stated.limits[1];
+    limits[0] = limited ? clamp(step->stated.limits[0], 0, mixture->cap) : 0;
+    limits[1] = limited ? clamp(step->stated.limits[1], 0, mixture->cap) : mixture->cap;
+}
+
+void life_mixture_sample(const struct life_mixture *mixture, const struct life_step *step,
+                         float rul, struct hme_samples *samples)
+{
+    fill_row(mixture, step, rul, hme_sample(samples, samples->count));
+    /* An expert that sits at the cap together with the truth would seem to have no variance. */
+    samples->count += rul < mixture->cap;
+}
+
+void life_mixture_temper(struct life_mixture *mixture, size_t failures)
+{
+    *mixture->hme->doubt = EVEN_FAILURES / (EVEN_FAILURES + (float)failures);
 }
 
 /* The experts' distributions with their weights. */
@@ -194,10 +209,11 @@ static void set_distribution(struct blend *blend, float cap, struct prediction *
 static float favour_law(const struct life_mixture *mixture, const struct life_step *step,
                         size_t expert)
 {
-    const float *knots = step->lstm->knots, doubt = *mixture->hme->doubt;
+    const float *knots = step->lstm->knots;
+    const double failures = EVEN_FAILURES / *mixture->hme->doubt - EVEN_FAILURES;
     const double lstm = (knots[KNOT_MEDIAN] - knots[KNOT_LOWER]) / NORMAL_BOUND;
     const double law = mixture->spread[expert] * law_life(step, expert);
-    const double odds = pow(lstm / law, 2) * fmin(doubt / (1 - doubt), 1);
+    const double odds = pow(lstm / law, 2) / (1 + failures);
     return (float)log(fmin(fmax(odds, LEAST_FAVOUR), MOST_FAVOUR));
 }
 
