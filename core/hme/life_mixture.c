@@ -106,7 +106,9 @@ static void fill_row(const struct life_mixture *mixture, const struct life_step 
     row[shape->inputs - 1] = lstm && !lstm->out_of_range ? lstm->rul : NAN;
     row[shape->inputs] = at_most(rul, mixture->cap);
     for (size_t j = 0; j < shape->experts; j++) {
-        const float value = j != mixture->lstm ? law_value(mixture, step, j) : lstm ? lstm->rul : NAN;
+        const float value = j != mixture->lstm ? law_value(mixture, step, j)
+                            : lstm             ? lstm->rul
+                                               : NAN;
         known[j] = clamp(value, 0, mixture->cap);
     }
     /* An unknown limit silences the laws, and leaves the LSTM as it is. */

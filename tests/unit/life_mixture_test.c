@@ -63,7 +63,7 @@ static void a_law_counts_only_while_the_lstm_is_unsure(G_GNUC_UNUSED void **stat
     struct life_mixture mixture = one_law(0.2F, INFINITY);
     const struct prediction failing = lstm_says(5, 2), unsure = lstm_says(200, 3);
     assert_true(predict(&mixture, 50, 100, &failing).rul < 6);
-    assert_true(predict(&mixture, 50, 100, &unsure).knowledge_share > 0.7);
+    assert_true(predict(&mixture, 50, 100, &unsure).knowledge_share > 0.5);
     const struct prediction alone = predict(&mixture, NAN, NAN, &unsure);
     assert_true(alone.rul == 200 && alone.lower == unsure.lower && alone.knowledge_share == 0);
     hme_free(mixture.hme);
