@@ -2,6 +2,8 @@
  * input, given the output. */
 #pragma once
 
+#include <math.h>
+
 #include "core/nn/vector.h"
 
 enum activation {
@@ -13,14 +15,13 @@ enum activation {
 /* Lambert's continued fraction, cut after eleven terms: within 1e-6 of tanh, and it vectorises. */
 static inline float fast_tanh(float x)
 {
-    x = clamp(x, -7.5F, 7.5F);
-    const float s = x * x;
+    const float size = at_most(fabsf(x), 7.5F), s = size * size;
     const float above =
         13749310575.F + s * (1964187225.F + s * (64324260.F + s * (675675.F + s * (2145.F + s))));
     const float below =
         13749310575.F +
         s * (6547290750.F + s * (413513100.F + s * (7567560.F + s * (45045.F + s * 66.F))));
-    return x * above / below;
+    return copysignf(size * above / below, x);
 }
 
 static inline float fast_sigmoid(float x)

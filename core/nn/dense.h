@@ -9,6 +9,9 @@
 
 struct dense {
     size_t inputs, outputs;
+    /* All of them, unless the layer was laid out wider than it is, so that its rows are whole
+     * vectors. The spare parameters, outputs and gradients are zeros, and so stay zeros. */
+    size_t used_inputs, used_outputs;
     size_t weight; /* offset of [inputs, outputs] */
     size_t bias;   /* offset of [outputs] */
 };
@@ -27,6 +30,10 @@ void dense_backward(const struct dense *layer, const float *parameters, size_t r
 /* c [rows, columns] += a [rows, inner] * b [inner, columns] */
 void matrix_add_product(size_t rows, size_t inner, size_t columns, const float *a, const float *b,
                         float *c);
+
+/* c [rows, columns] = a [rows, inner] * transposed b [columns, inner], for a few rows. */
+void matrix_transposed_product(size_t rows, size_t inner, size_t columns, const float *a,
+                               const float *b, float *c);
 
 /* c [inputs, outputs] += transposed a [rows, inputs] * b [rows, outputs] */
 void matrix_add_outer(size_t rows, size_t inputs, size_t outputs, const float *a, const float *b,

@@ -113,7 +113,7 @@ VECTORISED static void cells_backward(size_t lanes, size_t hidden, float *restri
 
 size_t lstm_scratch_floats(const struct lstm *layer, size_t lanes)
 {
-    return (4 * layer->hidden + 2 * lanes) * layer->hidden;
+    return 2 * lanes * layer->hidden;
 }
 
 void lstm_backward(const struct lstm *layer, const float *parameters, const struct window *window,
@@ -121,11 +121,7 @@ void lstm_backward(const struct lstm *layer, const float *parameters, const stru
                    float *gradient, float *d_input)
 {
     const size_t hidden = layer->hidden, lanes = window->lanes, block = lanes * hidden;
-    float *d_cell = scratch, *d_carried = scratch + block, *transposed = scratch + 2 * block;
-    /* Small products are much faster when neither side needs transposing. */
-    for (size_t i = 0; i < hidden; i++)
-        for (size_t gate = 0; gate < 4 * hidden; gate++)
-            transposed[gate * hidden + i] = parameters[layer->recurrent + i * 4 * hidden + gate];
+    float *d_cell = scratch, *d_carried = scratch + block;
     memset(scratch, 0, 2 * block * sizeof *scratch);
 
     for (size_t step = window->steps; step-- > 0;) {
@@ -133,8 +129,8 @@ void lstm_backward(const struct lstm *layer, const float *parameters, const stru
         vector_add(d_output + step * block, d_carried, 1, block);
         cells_backward(lanes, hidden, now.gates, now.cell_before, now.squashed_cell,
                        d_output + step * block, d_cell);
-        memset(d_carried, 0, block * sizeof *d_carried);
-        matrix_add_product(lanes, 4 * hidden, hidden, now.gates, transposed, d_carried);
+        matrix_transposed_product(lanes, 4 * hidden, hidden, now.gates,
+                                  parameters + layer->recurrent, d_carried);
         clear_fresh(window, step, hidden, d_carried);
         clear_fresh(window, step, hidden, d_cell);
     }

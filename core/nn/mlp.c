@@ -1,5 +1,8 @@
 #include "core/nn/mlp.h"
 
+/* So many rows go through all layers together, and stay in cache. */
+#define BLOCK_ROWS 256
+
 struct mlp mlp_layout(const size_t *widths, size_t depth, enum activation hidden,
                       enum activation last, size_t *parameter_count)
 {
@@ -34,13 +37,16 @@ static enum activation activation_of(const struct mlp *mlp, size_t layer)
 float *mlp_forward(const struct mlp *mlp, const float *parameters, size_t rows, const float *input,
                    float *tape)
 {
-    float *output = tape;
-    for (size_t i = 0; i < mlp->depth; i++) {
-        const size_t count = rows * mlp->layers[i].outputs;
-        dense_forward(&mlp->layers[i], parameters, rows, input, output);
-        activation_forward(activation_of(mlp, i), output, count);
-        input = output;
-        output += count;
+    for (size_t row = 0; row < rows; row += BLOCK_ROWS) {
+        const size_t count = block_size(rows, row, BLOCK_ROWS);
+        const float *before = input + row * mlp->inputs;
+        for (size_t i = 0, at = 0; i < mlp->depth; at += rows * mlp->layers[i++].outputs) {
+            const struct dense *layer = &mlp->layers[i];
+            float *output = tape + at + row * layer->outputs;
+            dense_forward(layer, parameters, count, before, output);
+            activation_forward(activation_of(mlp, i), output, count * layer->outputs);
+            before = output;
+        }
     }
     return mlp_output(mlp, rows, tape);
 }
@@ -48,13 +54,20 @@ float *mlp_forward(const struct mlp *mlp, const float *parameters, size_t rows, 
 void mlp_backward(const struct mlp *mlp, const float *parameters, size_t rows, const float *input,
                   const float *tape, float *d_tape, float *gradient, float *d_input)
 {
-    size_t at = rows * mlp->tape_width;
-    for (size_t i = mlp->depth; i-- > 0;) {
-        const struct dense *layer = &mlp->layers[i];
-        at -= rows * layer->outputs;
-        activation_backward(activation_of(mlp, i), tape + at, d_tape + at, rows * layer->outputs);
-        const size_t before = i ? at - rows * layer->inputs : 0;
-        dense_backward(layer, parameters, rows, i ? tape + before : input, d_tape + at, gradient,
-                       i ? d_tape + before : d_input);
+    for (size_t row = 0; row < rows; row += BLOCK_ROWS) {
+        const size_t count = block_size(rows, row, BLOCK_ROWS);
+        float *d_output = mlp_output(mlp, rows, d_tape) + row * mlp->outputs;
+        for (size_t i = mlp->depth, at = rows * mlp->tape_width; i-- > 0;) {
+            const struct dense *layer = &mlp->layers[i];
+            at -= rows * layer->outputs;
+            activation_backward(activation_of(mlp, i), tape + at + row * layer->outputs, d_output,
+                                count * layer->outputs);
+            /* Between layers, every block uses the first one's part of `d_tape`. */
+            const size_t before = i ? at - rows * layer->inputs : 0, skipped = row * layer->inputs;
+            float *d_before = i ? d_tape + before : d_input ? d_input + skipped : NULL;
+            dense_backward(layer, parameters, count, (i ? tape + before : input) + skipped,
+                           d_output, gradient, d_before);
+            d_output = d_before;
+        }
     }
 }

@@ -1,6 +1,15 @@
 #include "core/nn/vector.h"
 
 #include <cblas.h>
+#include <stdlib.h>
+#include <string.h>
+
+float *vector_new(size_t count)
+{
+    const size_t bytes = vector_whole(count) * sizeof(float);
+    float *floats = aligned_alloc(VECTOR_FLOATS * sizeof(float), bytes);
+    return floats ? memset(floats, 0, bytes) : NULL;
+}
 
 VECTORISED static void add(float *restrict to, const float *restrict from, float factor,
                            size_t count)

@@ -13,6 +13,31 @@
 #define VECTORISED
 #endif
 
+/* The widest vector, which is also a cache line. Products are up to half as fast again when their
+ * rows begin on one. */
+#define VECTOR_FLOATS 16
+
+/* The size of the block that begins at `first`, when `count` things are cut into blocks. */
+static inline size_t block_size(size_t count, size_t first, size_t most)
+{
+    return count - first < most ? count - first : most;
+}
+
+/* Rounds a count of floats up to whole vectors. */
+static inline size_t vector_whole(size_t count)
+{
+    return (count + VECTOR_FLOATS - 1) / VECTOR_FLOATS * VECTOR_FLOATS;
+}
+
+/* The first address from `floats` on where a vector begins. */
+static inline float *vector_aligned(float *floats)
+{
+    return floats + -((uintptr_t)floats / sizeof *floats) % VECTOR_FLOATS;
+}
+
+/* Zeros that begin on a vector, for free(); NULL if memory runs out. */
+float *vector_new(size_t count);
+
 /* Unlike fminf and fmaxf, these are one instruction. A NaN `value` stays NaN. */
 static inline float at_least(float value, float low)
 {

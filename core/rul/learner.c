@@ -14,7 +14,8 @@ struct learner {
     size_t updates; /* in an epoch */
     size_t epoch, kept_epoch;
     double least_loss;
-    float *kept; /* the predictor's */
+    float *kept;   /* the predictor's */
+    float *floats; /* which hold the rest */
     float *parameters, *gradient, *training_state, *validation_state, *tape, *d_tape;
 };
 
@@ -27,9 +28,9 @@ struct learner *learner_new(const struct predictor *predictor, const struct reci
         return NULL;
     const struct network *network = &predictor->network;
     const size_t count = network->parameter_count;
-    const size_t state = 2 * recipe->lanes * predictor->shape.hidden;
-    const size_t tape = network_d_tape_floats(
-        network, &(struct window){.steps = recipe->window, .lanes = recipe->lanes});
+    const size_t state = vector_whole(2 * recipe->lanes * predictor->shape.hidden);
+    const size_t tape = vector_whole(network_d_tape_floats(
+        network, &(struct window){.steps = recipe->window, .lanes = recipe->lanes}));
     *learner = (struct learner){
         .predictor = predictor,
         .recipe = recipe,
@@ -38,12 +39,13 @@ struct learner *learner_new(const struct predictor *predictor, const struct reci
             validation ? feeder_new(predictor, recipe, tracks + training, validation) : NULL,
         .least_loss = INFINITY,
         .kept = predictor->parameters + member * count,
-        .parameters = calloc(4 * count + 2 * state + 2 * tape, sizeof(float)),
+        .floats = calloc(4 * count + 2 * state + 2 * tape + VECTOR_FLOATS, sizeof(float)),
     };
-    if (!learner->training || (validation && !learner->validation) || !learner->parameters) {
+    if (!learner->training || (validation && !learner->validation) || !learner->floats) {
         learner_free(learner);
         return NULL;
     }
+    learner->parameters = vector_aligned(learner->floats);
     learner->gradient = learner->parameters + count;
     learner->optimiser = (struct adamw){.count = count,
                                         .moments = learner->gradient + count,
@@ -68,7 +70,7 @@ void learner_free(struct learner *learner)
         return;
     feeder_free(learner->training);
     feeder_free(learner->validation);
-    free(learner->parameters);
+    free(learner->floats);
     free(learner);
 }
 

@@ -1,19 +1,49 @@
 #include "core/rul/network.h"
 
+/* These two return how many parameters remain in use. */
+static size_t narrow_dense(struct dense *layer, size_t inputs, size_t outputs)
+{
+    layer->used_inputs = inputs;
+    layer->used_outputs = outputs;
+    return (inputs + 1) * outputs;
+}
+
+static size_t narrow_mlp(struct mlp *mlp, const size_t *widths)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < mlp->depth; i++)
+        count += narrow_dense(&mlp->layers[i], widths[i], widths[i + 1]);
+    return count;
+}
+
+/* Hidden layers are laid out in whole vectors: 64 columns take a third less time than 50. */
 struct network network_layout(size_t inputs, const struct network_shape *shape)
 {
-    size_t widths[NETWORK_MOST_DEPTH + 1] = {inputs}, depth = 0;
-    for (; depth < NETWORK_MOST_DEPTH && shape->expert_widths[depth]; depth++)
+    size_t widths[MLP_MOST_LAYERS + 1] = {inputs}, whole[MLP_MOST_LAYERS] = {inputs}, depth = 0;
+    for (; depth < NETWORK_MOST_DEPTH && shape->expert_widths[depth]; depth++) {
         widths[depth + 1] = shape->expert_widths[depth];
-    const size_t head[] = {shape->hidden, shape->head_width, shape->outputs};
+        whole[depth + 1] = vector_whole(widths[depth + 1]);
+    }
+    widths[depth + 1] = shape->experts;
+    const size_t hidden = shape->hidden;
+    const size_t head[MLP_MOST_LAYERS + 1] = {hidden, shape->head_width, shape->outputs};
 
     struct network network = {0};
     size_t *count = &network.parameter_count;
-    network.front = mixture_layout(shape->experts, widths, depth, ACTIVATION_TANH, count);
-    network.lstm = lstm_layout(network.front.outputs, shape->hidden, count);
-    network.head = mlp_layout(head, 2, ACTIVATION_TANH, ACTIVATION_NONE, count);
-    network.tape_width =
-        network.front.tape_width + network.lstm.tape_width + network.head.tape_width;
+    network.front = mixture_layout(shape->experts, whole, depth, ACTIVATION_TANH, count);
+    *count = vector_whole(*count);
+    network.lstm = lstm_layout(network.front.outputs, hidden, count);
+    network.head = mlp_layout((size_t[]){hidden, vector_whole(shape->head_width), shape->outputs},
+                              2, ACTIVATION_TANH, ACTIVATION_NONE, count);
+    *count = vector_whole(*count);
+
+    for (size_t i = 0; i < shape->experts; i++)
+        network.used_count += narrow_mlp(&network.front.experts[i], widths);
+    network.used_count += narrow_mlp(&network.front.gate, widths) +
+                          narrow_dense(&network.lstm.input, widths[depth], 4 * hidden) +
+                          hidden * 4 * hidden + narrow_mlp(&network.head, head);
+    network.tape_width = vector_whole(network.front.tape_width) + network.lstm.tape_width +
+                         vector_whole(network.head.tape_width);
     return network;
 }
 
@@ -26,7 +56,7 @@ void network_initialise(const struct network *network, float *parameters, struct
 
 static float *lstm_tape(const struct network *network, size_t rows, float *tape)
 {
-    return tape + rows * network->front.tape_width;
+    return tape + rows * vector_whole(network->front.tape_width);
 }
 
 static float *head_tape(const struct network *network, size_t rows, float *tape)

@@ -19,6 +19,7 @@ struct network {
     struct lstm lstm;
     struct mlp head;
     size_t parameter_count, tape_width;
+    size_t used_count; /* the parameters that are not spare; see struct dense */
 };
 
 struct network network_layout(size_t inputs, const struct network_shape *shape);

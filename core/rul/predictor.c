@@ -28,8 +28,7 @@ void predictor_lay_out(struct predictor *predictor)
 
 bool predictor_allocate_members(struct predictor *predictor)
 {
-    predictor->parameters =
-        calloc(predictor->members * predictor->network.parameter_count, sizeof(float));
+    predictor->parameters = vector_new(predictor->members * predictor->network.parameter_count);
     return predictor->parameters != NULL;
 }
 
@@ -76,7 +75,7 @@ size_t predictor_scratch_floats(const struct predictor *predictor)
 {
     const struct network *network = &predictor->network;
     return BATCH * (network->tape_width + network->front.inputs + 2 * predictor->shape.hidden) +
-           predictor->regimes.sensors + memory_floats(&predictor->regimes);
+           predictor->regimes.sensors + memory_floats(&predictor->regimes) + VECTOR_FLOATS;
 }
 
 size_t predictor_sense(const struct predictor *predictor, const float *values, float *smoother,
@@ -237,6 +236,7 @@ static void advance_batch(const struct predictor *predictor, const struct model_
                           size_t count, float *scratch, struct consensus *votes)
 {
     const size_t inputs = predictor->network.front.inputs;
+    scratch = vector_aligned(scratch);
     float *state = scratch + count * predictor->network.tape_width;
     float *input = state + count * 2 * predictor->shape.hidden;
     for (size_t i = 0; i < count; i++)

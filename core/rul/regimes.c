@@ -22,6 +22,8 @@
 VECTORISED static void add_evidence(const struct regimes *regimes, const float *values,
                                     float *restrict logits)
 {
+    float sums[MOST_REGIMES]; /* unlike `logits`, they stay in a register */
+    memcpy(sums, logits, sizeof sums);
     for (size_t i = 0; i < regimes->sensors; i++) {
         const struct sensor_profile *profile = &regimes->profiles[i];
         const float value = clamp(values[i], -1e30F, 1e30F);
@@ -30,10 +32,11 @@ VECTORISED static void add_evidence(const struct regimes *regimes, const float *
 #pragma GCC unroll 1
         for (size_t r = 0; r < MOST_REGIMES; r++) {
             const float distance = (value - profile->mean[r]) * profile->sharpness[r];
-            logits[r] +=
+            sums[r] +=
                 at_least(profile->log_sharpness[r] - distance * distance / 2, -MOST_SURPRISE);
         }
     }
+    memcpy(logits, sums, sizeof sums);
 }
 
 size_t regimes_gate(const struct regimes *regimes, const float *values,

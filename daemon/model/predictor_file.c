@@ -27,8 +27,16 @@ static void tensor(struct transfer *transfer, const char *prefix, const char *su
 static void transfer_dense(struct transfer *transfer, const char *name, const struct dense *layer,
                            const float *parameters)
 {
-    tensor(transfer, name, "weight", layer->inputs, layer->outputs, parameters + layer->weight);
-    tensor(transfer, name, "bias", 0, layer->outputs, parameters + layer->bias);
+    /* The file leaves out spare rows and columns. */
+    const size_t rows = layer->used_inputs, columns = layer->used_outputs;
+    float *weight = (float *)parameters + layer->weight;
+    g_autofree float *packed = g_new0(float, rows *columns);
+    for (size_t i = 0; transfer->to && i < rows; i++)
+        memcpy(packed + i * columns, weight + i * layer->outputs, columns * sizeof *packed);
+    tensor(transfer, name, "weight", rows, columns, packed);
+    for (size_t i = 0; transfer->from && i < rows; i++)
+        memcpy(weight + i * layer->outputs, packed + i * columns, columns * sizeof *packed);
+    tensor(transfer, name, "bias", 0, columns, parameters + layer->bias);
 }
 
 static void transfer_mlp(struct transfer *transfer, size_t member, const char *part,
@@ -136,8 +144,7 @@ gboolean predictor_read(struct predictor *predictor, size_t sensors, const struc
         read_settings(predictor, json_object_get(safetensors_document(file), "network"));
     if (valid)
         predictor_lay_out(predictor);
-    if (!valid ||
-        predictor->members * predictor->network.parameter_count > safetensors_floats(file))
+    if (!valid || predictor->members * predictor->network.used_count > safetensors_floats(file))
         return fail(error, RULD_ERROR_INVALID,
                     "the model file is damaged: \"network\" does not describe its tensors");
     if (!predictor_allocate_regimes(predictor) || !predictor_allocate_members(predictor))

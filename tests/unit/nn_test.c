@@ -65,6 +65,57 @@ static void mlp_gradient_is_right(void **state)
     }
 }
 
+/* Sizes that the blocks of dense.c and mlp.c do not divide. */
+enum {
+    MANY_ROWS = 321,
+    WIDE = 70,
+    WIDE_ROOM = 3 * MANY_ROWS * WIDE,
+};
+
+static struct wide {
+    struct mlp mlp;
+    float parameters[WIDE_ROOM], tape[WIDE_ROOM], d_tape[WIDE_ROOM];
+    float input[MANY_ROWS][WIDE], pull[MANY_ROWS][WIDE];
+} wide;
+
+static double wide_row_loss(void *row)
+{
+    const size_t at = *(size_t *)row;
+    return vector_dot(mlp_forward(&wide.mlp, wide.parameters, 1, wide.input[at], wide.tape),
+                      wide.pull[at], WIDE);
+}
+
+static void wide_backward(size_t first, size_t rows, float *gradient, float *d_input)
+{
+    memset(wide.tape, 0xff, rows * wide.mlp.tape_width * sizeof(float)); /* NaN must not last */
+    mlp_forward(&wide.mlp, wide.parameters, rows, wide.input[first], wide.tape);
+    memcpy(mlp_output(&wide.mlp, rows, wide.d_tape), wide.pull + first, rows * sizeof *wide.pull);
+    mlp_backward(&wide.mlp, wide.parameters, rows, wide.input[first], wide.tape, wide.d_tape,
+                 gradient, d_input);
+}
+
+static void many_wide_rows_are_as_one_at_a_time(void **state)
+{
+    (void)state;
+    static float together[WIDE_ROOM], singly[WIDE_ROOM], d_input[MANY_ROWS][WIDE];
+    struct random random = {5};
+    size_t count = 0;
+    wide.mlp =
+        mlp_layout((size_t[]){WIDE, WIDE + 5, WIDE}, 2, ACTIVATION_TANH, ACTIVATION_TANH, &count);
+    mlp_initialise(&wide.mlp, wide.parameters, &random);
+    for (size_t row = 0; row < MANY_ROWS; row++) {
+        random_fill(&random, wide.input[row], WIDE, 1);
+        random_fill(&random, wide.pull[row], WIDE, 1);
+    }
+    wide_backward(0, MANY_ROWS, together, (float *)d_input);
+    for (size_t row = 0; row < MANY_ROWS; row += 40)
+        assert_gradient(wide_row_loss, &row, wide.input[row], d_input[row], WIDE);
+    for (size_t row = 0; row < MANY_ROWS; row++)
+        wide_backward(row, 1, singly, NULL);
+    for (size_t i = 0; i < count; i++)
+        assert_true(fabsf(together[i] - singly[i]) < 1e-4F);
+}
+
 static double mixture_loss(void *context)
 {
     static const struct usage_constraint constraint = {50, 0.5F, {0.7F, 0.2F, 0.1F}};
@@ -158,6 +209,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mlp_gradient_is_right),
+        cmocka_unit_test(many_wide_rows_are_as_one_at_a_time),
         cmocka_unit_test(constrained_mixture_gradient_is_right),
         cmocka_unit_test(lstm_gradient_is_right),
         cmocka_unit_test(tanh_is_close_to_libm_and_bounded),

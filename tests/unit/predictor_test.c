@@ -367,7 +367,7 @@ enum {
 struct whole {
     struct predictor predictor;
     struct feed feed;
-    float parameters[512], tape[1024], d_tape[1024];
+    float parameters[2048], tape[2048], d_tape[2048];
 };
 
 static double whole_loss(void *context)
@@ -394,10 +394,11 @@ static void both_presets_have_the_right_gradient(void **state)
         w.predictor.shape = (struct network_shape){1 + plain, {4, 3}, 3, 4, 2 - plain};
         const struct network *network = &w.predictor.network;
         w.predictor.network = network_layout(3, &w.predictor.shape);
+        assert_true(network->parameter_count <= 2048);
         struct random random = {2};
         random_fill(&random, input, ROWS * 3, 2);
         network_initialise(network, w.parameters, &random);
-        float gradient[512] = {0};
+        float gradient[2048] = {0};
         whole_loss(&w);
         network_backward(network, w.parameters, &w.feed.window, input, w.tape, w.d_tape, gradient);
         assert_gradient(whole_loss, &w, w.parameters, gradient, network->parameter_count);
