@@ -47,8 +47,22 @@ PLUGINS.splice(PLUGINS.indexOf(Plugins.Legend), 1);
 /** @type {Map<Element, Mounted>} */
 const mounted = new Map();
 
-/** @param {Mounted} target @param {number} [row] The one pointed at. */
-function showRow({ chart, graph, legend, cursor }, row) {
+/** @type {{source: Mounted, x: number} | undefined} Kept as a clock value, as new readings move the rows. */
+let pointer;
+
+/** The row of this chart that is pointed at, here or in one that shares its cursor. @param {Mounted} target */
+function pointedRow(target) {
+  if (!pointer) return undefined;
+  const { source, x: wanted } = pointer;
+  if (source !== target && !(source.chart.onzoom && target.chart.onzoom)) return undefined;
+  const row = target.chart.x.findIndex((x) => x >= wanted);
+  return row < 0 ? undefined : row;
+}
+
+/** @param {Mounted} target */
+function showLegend(target) {
+  const { chart, graph, legend, cursor } = target;
+  const row = pointedRow(target);
   const index = row ?? chart.x.length - 1;
   const x = chart.x[index];
   const entries = chart.series.map((series) =>
@@ -69,9 +83,8 @@ function showRow({ chart, graph, legend, cursor }, row) {
 /** @param {Element} element @param {number} [row] */
 function point(element, row) {
   const source = mounted.get(element);
-  for (const other of mounted.values()) {
-    if (other === source || (source?.chart.onzoom && other.chart.onzoom)) showRow(other, row);
-  }
+  pointer = source && row !== undefined ? { source, x: source.chart.x[row] } : undefined;
+  mounted.forEach(showLegend);
 }
 
 /** @param {Chart} chart @returns {import("dygraphs").dygraphs.Options["underlayCallback"]} */
@@ -119,6 +132,8 @@ function options(chart) {
   };
   const longLabels = chart.x[chart.x.length - 1] >= 10_000;
   const timed = chart.xName === "time";
+  /** Cycles and epochs have no halves. @param {number} x */
+  const count = (x) => (chart.scatter || Number.isInteger(x) ? precise(x) : "");
   const ticks = { axisLineColor: colour("line"), gridLineColor: colour("grid"), axisLabelFontSize: 11 };
   return {
     file: chart.x.map((x, i) => [timed ? new Date(x) : x, ...chart.series.map((series) => cell(series, i))]),
@@ -145,7 +160,7 @@ function options(chart) {
         // A wider box would be pushed off its tick near the edge. The label overflows it evenly.
         axisLabelWidth: 10,
         pixelsPerLabel: longLabels ? 75 : 50,
-        ...(!timed && { axisLabelFormatter: precise }),
+        ...(!timed && { axisLabelFormatter: count }),
       },
       y: { ...ticks, axisLabelWidth: 46, pixelsPerLabel: chart.size ? 28 : 21, axisLabelFormatter: tick },
     },
@@ -176,7 +191,6 @@ function mount(element, chart, look) {
   const graph = new Dygraph(canvas, file, {
     ...rest,
     ...(chart.onzoom ? zooming(element) : { interactionModel: {} }),
-
     highlightCallback: (_event, _x, _points, row) => point(element, row),
     unhighlightCallback: () => point(element),
   });
@@ -185,6 +199,7 @@ function mount(element, chart, look) {
 
 /** @param {Element} element */
 function drop(element) {
+  if (pointer?.source === mounted.get(element)) pointer = undefined;
   mounted.get(element)?.graph.destroy();
   mounted.delete(element);
 }
@@ -210,7 +225,7 @@ export function chart(chart) {
       target.graph.updateOptions(options(chart));
     }
     target.look = look;
-    showRow(target);
+    showLegend(target);
   };
   const key = [chart.title, ...chart.series.map((series) => series.name)].join("\n");
   return h("div.chart", { key, class: chart.size, paint, drop });

@@ -383,3 +383,17 @@ test("a time clock with expert knowledge is charted, zoomed and given local time
   };
   await visit(browser, daemon, "#/fleets/pumps/assets/p", steps, { timezoneId: "Europe/Berlin" });
 });
+
+test("the value pointed at stays on show as readings arrive", options, async (t) => {
+  const { daemon, lives } = await plant(t);
+  await visit(browser, daemon, "#/fleets/pumps/assets/young", async (page) => {
+    const chart = page.locator(".chart.tall");
+    await chart.getByRole("img").hover();
+    const place = await eventually(() => chart.locator(".place").innerText(), "the cycle pointed at");
+    await daemon.post(`${PUMPS}/readings`, named(lives[2].slice(20, 45), "young"));
+    await chart.locator(".dygraph-axis-label-x", { hasText: "40" }).waitFor();
+    assert.equal(await chart.locator(".place").innerText(), place);
+    await page.getByRole("heading", { name: "young" }).hover();
+    await chart.locator(".cursor").waitFor({ state: "hidden" });
+  });
+});
