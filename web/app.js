@@ -5,11 +5,11 @@ import { dataView } from "./data_view.js";
 import { notice } from "./dialog.js";
 import { h, render } from "./dom.js";
 import { fleetView } from "./fleet_view.js";
-import { label, localTime, whole } from "./format.js";
+import { label, whole } from "./format.js";
 import { noteIngest } from "./ingest_rate.js";
 import { redraw, start, watch } from "./live.js";
 import { modelsView } from "./models_view.js";
-import { empty, select, when } from "./parts.js";
+import { empty, moment, select, when } from "./parts.js";
 import { fleetLink, route } from "./route.js";
 import { account, session, signIn } from "./session.js";
 import { themeSwitch } from "./theme.js";
@@ -74,7 +74,7 @@ const lostBanner = ({ received }) =>
     "div.lost",
     { role: "alert", key: "lost" },
     h("b", "Connection lost. "),
-    received && `What you see is from ${localTime(received)} and is no longer updated. `,
+    received && ["What you see is from ", moment(received), " and is no longer updated. "],
     "Trying again…",
   );
 

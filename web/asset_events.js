@@ -4,7 +4,7 @@ import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { clockText, label, localTime, span } from "./format.js";
 import { watch } from "./live.js";
-import { empty, field, pageOffset, pager, panel, selectField, table, when } from "./parts.js";
+import { empty, field, moment, pageOffset, pager, panel, selectField, table, when } from "./parts.js";
 import { linkWith, route } from "./route.js";
 import { mayOperate } from "./session.js";
 
@@ -87,6 +87,9 @@ const deleteEvent = (fleet, event) =>
     },
   });
 
+/** @param {Position} position */
+const place = (position) => (position.time ? moment(position.time) : clockText(position));
+
 /** Newest first. @template T @param {T[]} rows @param {string} parameter */
 const latestPage = (rows, parameter) =>
   rows.toReversed().slice(pageOffset(parameter), pageOffset(parameter) + PAGE);
@@ -104,7 +107,7 @@ export function eventsPanel(fleet, watched) {
           title: "Event",
           cell: ({ kind, age }) => (age === undefined ? label(kind) : `Age ${span(age, fleet.unit)}`),
         },
-        { title: "At", cell: clockText },
+        { title: "At", class: "moment", cell: place },
         { title: "Note", class: "name", cell: (event) => event.note },
         mayOperate() && { title: "Actions", class: "number", cell: remove },
       ],
@@ -141,7 +144,7 @@ export function livesPanel(state, watched) {
         "Lives, newest first",
         [
           { title: "Life", cell: link },
-          { title: "From", cell: (life) => clockText(life.first) },
+          { title: "From", class: "moment", cell: (life) => place(life.first) },
           { title: label(state.unit), class: "number", cell: length },
           { title: "Ended by", cell: (life) => label(life.ended_by ?? "still running") },
         ],

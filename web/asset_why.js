@@ -1,7 +1,7 @@
 // The sensors that drive an asset's prediction, in a sentence and in bars.
 import { h } from "./dom.js";
 import { measure, signed, unitOf } from "./format.js";
-import { empty, meter, panel, table, when } from "./parts.js";
+import { empty, meter, panel, table, when, wrappable } from "./parts.js";
 import { causes, fullCause } from "./prediction.js";
 
 const NAMED = 3;
@@ -28,7 +28,7 @@ function drivers(fleet, { sensors, unit, cap }) {
   // Small effects must look small, even when they are the largest.
   const scale = Math.max(...sensors.map(size), (cap ?? 0) / 4) || 1;
   /** @param {Driver} sensor */
-  const name = ({ name, unit = unitOf(fleet, name) }) => [name, unit && h("span.muted", ` ${unit}`)];
+  const name = ({ name, unit = unitOf(fleet, name) }) => [wrappable(name), unit && h("span.muted", ` ${unit}`)];
   return table(
     "Sensors by effect",
     [

@@ -3,10 +3,10 @@ import { call, fleetPath, withQuery } from "./api.js";
 import { uploadPanel } from "./data_upload.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { capitalised, clockText, counted, localTime } from "./format.js";
+import { capitalised, clockText, counted } from "./format.js";
 import { ingestPanel } from "./ingest_rate.js";
 import { watch } from "./live.js";
-import { empty, heading, pageOffset, pager, panel, table, when } from "./parts.js";
+import { empty, heading, moment, pageOffset, pager, panel, table, when } from "./parts.js";
 import { mayAdminister, mayOperate } from "./session.js";
 
 const PAGE = 20;
@@ -23,7 +23,7 @@ function rejectionsPanel(fleet, fleets) {
     table(
       "Rejections, newest first",
       [
-        { title: "When", class: "moment", cell: (row) => localTime(row.received) },
+        { title: "When", class: "moment", cell: (row) => moment(row.received) },
         {
           title: "From",
           class: "wide",
@@ -73,8 +73,8 @@ function setAsidePanel(fleet) {
       "Readings set aside",
       [
         { title: "Asset", class: "name", cell: (row) => row.asset },
-        { title: "At", cell: clockText },
-        { title: "Reason", class: "name", cell: (row) => ASIDE_REASONS[row.reason] },
+        { title: "At", class: "moment", cell: (row) => (row.time ? moment(row.time) : clockText(row)) },
+        { title: "Reason", class: "moment", cell: (row) => ASIDE_REASONS[row.reason] },
         mayOperate() && {
           title: "Actions",
           class: "number",

@@ -41,6 +41,9 @@ function alarmCell({ alarm }) {
   return [levelTag(alarm.level, Boolean(handled)), handled && h("span.handled", handled)];
 }
 
+/** A phone has no column for the data's age. @param {Prediction} row */
+const stateCell = (row) => [statusTag(row.status), h("span.phone.muted", ` · ${age(row.updated)}`)];
+
 /** @param {Fleet} fleet @param {Prediction} row */
 function explain(fleet, row) {
   const path = fleetPath(fleet.name, "assets", row.asset, "explanation");
@@ -93,7 +96,7 @@ export function assetTable(fleet, rows, chosen) {
       { title: "Why", class: "why", cell: why },
       { ...sorted("Trend", "trend"), class: "trend wide", cell: (row) => trendText(row.trend) },
       { title: "Regime", class: "regime wide", cell: (row) => row.regime ?? UNKNOWN },
-      { ...sorted("Status", "status"), class: "state", cell: (row) => statusTag(row.status) },
+      { ...sorted("Status", "status"), class: "state", cell: stateCell },
       { ...sorted("Data age", "updated"), class: "updated number wide", cell: (row) => age(row.updated) },
     ],
     rows,

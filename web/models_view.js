@@ -9,7 +9,7 @@ import { comparisonPanel } from "./model_comparison.js";
 import { regimesPanel } from "./model_regimes.js";
 import { scorecardPanel } from "./model_scorecard.js";
 import { isUnderWay, latestTraining, trainingPanel } from "./model_training.js";
-import { empty, heading, pageOffset, pager, panel, table, when } from "./parts.js";
+import { empty, heading, moment, pageOffset, pager, panel, table, when } from "./parts.js";
 import { linkWith, route } from "./route.js";
 import { mayAdminister } from "./session.js";
 
@@ -76,7 +76,7 @@ function decisionsPanel(decisions) {
     table(
       "Decisions, newest first",
       [
-        { title: "When", class: "moment", cell: (decision) => localTime(decision.time) },
+        { title: "When", class: "moment", cell: (decision) => moment(decision.time) },
         {
           title: "What",
           class: "moment",

@@ -1,6 +1,6 @@
 // The pieces that every view is made of.
 import { h } from "./dom.js";
-import { capitalised, whole } from "./format.js";
+import { capitalised, localTime, whole } from "./format.js";
 import { choose, route } from "./route.js";
 
 /** @typedef {import("./dom.js").Content} Content */
@@ -35,6 +35,15 @@ export function when({ data, error }, draw) {
   if (error && (!data || (error.status >= 400 && error.status <= 500))) return problem(error.message);
   return data ? draw(data) : h("div.empty.loading", { role: "status" }, "Loading…");
 }
+
+/** A date and time that may wrap only between the two. @param {string | number} time */
+export function moment(time) {
+  const [date, clock] = localTime(time).split(" ");
+  return [h("span.nowrap", date), " ", clock];
+}
+
+/** A name such as "bearing_temperature", which may wrap after its underscores. @param {string} name */
+export const wrappable = (name) => name.split(/(?<=_)/).map((part, i) => [i > 0 && h("wbr"), part]);
 
 /** @param {string} name @param {Content} value @param {Content} [note] */
 export const figure = (name, value, note) =>

@@ -65,6 +65,12 @@ async function assertAccessible(page) {
   );
 }
 
+/** Runs in the page: the alarm tags whose word wraps or spills. */
+const crampedTags = () =>
+  [...document.querySelectorAll(".level")]
+    .filter((tag) => tag.scrollWidth > tag.clientWidth || tag.clientHeight > 24)
+    .map((tag) => tag.textContent);
+
 /** Light on a desk and dark on a phone: axe finds nothing serious, and nothing sticks out sideways. */
 export async function audit(page) {
   await loaded(page);
@@ -76,5 +82,6 @@ export async function audit(page) {
     await page.emulateMedia({ colorScheme });
     await assertAccessible(page);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), viewport.width);
+    assert.deepEqual(await page.evaluate(crampedTags), []);
   }
 }
