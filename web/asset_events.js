@@ -72,13 +72,36 @@ export function recordEvent(fleet, state) {
   });
 }
 
+/** On a time clock a first life's age is unknown until it is stated. @param {Fleet} fleet @param {Prediction} state */
+const setAge = (fleet, state) =>
+  ask({
+    title: `Set the age of ${state.asset}`,
+    content: [
+      h("p", "How long had it already run when its readings began? Later lives start at 0."),
+      field(`Age at the first reading, in ${fleet.unit}`, {
+        name: "age",
+        type: "number",
+        min: 0,
+        step: "any",
+        required: true,
+      }),
+    ],
+    verb: "Save",
+    async submit({ age }) {
+      const event = { asset: state.asset, kind: "age", age: Number(age) };
+      await call("POST", fleetPath(fleet.name, "events"), event);
+      return "The age is recorded.";
+    },
+  });
+
 /** @param {Fleet} fleet @param {AssetEvent} event */
 const deleteEvent = (fleet, event) =>
   ask({
     title: "Delete the event",
     content: h(
       "p",
-      `${label(event.kind)} at ${clockText(event)}. Lives and predictions are worked out again without it.`,
+      [`${label(event.kind)} at `, place(event), ". "],
+      "Lives and predictions are worked out again without it.",
     ),
     verb: "Delete",
     async submit() {
@@ -88,14 +111,17 @@ const deleteEvent = (fleet, event) =>
   });
 
 /** @param {Position} position */
-const place = (position) => (position.time ? moment(position.time) : clockText(position));
+function place(position) {
+  if (position.time) return moment(position.time);
+  return typeof position.cycle === "number" ? clockText(position) : "first reading";
+}
 
 /** Newest first. @template T @param {T[]} rows @param {string} parameter */
 const latestPage = (rows, parameter) =>
   rows.toReversed().slice(pageOffset(parameter), pageOffset(parameter) + PAGE);
 
-/** @param {Fleet} fleet @param {import("./live.js").Watched<{events: AssetEvent[]}>} watched */
-export function eventsPanel(fleet, watched) {
+/** @param {Fleet} fleet @param {Prediction} state @param {import("./live.js").Watched<{events: AssetEvent[]}>} watched */
+export function eventsPanel(fleet, state, watched) {
   /** @param {AssetEvent} event */
   const remove = (event) => h("button.quiet", { onclick: () => deleteEvent(fleet, event) }, "Delete");
   /** @param {AssetEvent[]} events */
@@ -116,7 +142,10 @@ export function eventsPanel(fleet, watched) {
     );
   return panel(
     "Events",
-    pager(watched.data?.events.length ?? 0, PAGE, "events"),
+    [
+      pager(watched.data?.events.length ?? 0, PAGE, "events"),
+      mayOperate() && state.life === 0 && h("button", { onclick: () => setAge(fleet, state) }, "Set the age"),
+    ],
     when(watched, ({ events }) => (events.length ? list(events) : empty("No event has been recorded."))),
   );
 }

@@ -8,8 +8,17 @@ import { whyPanel } from "./asset_why.js";
 import { h } from "./dom.js";
 import { UNKNOWN, ago, clockText, interval, percent, span } from "./format.js";
 import { watch } from "./live.js";
+import { outlier } from "./outlier.js";
 import { figure, heading, when } from "./parts.js";
-import { STATUS_MEANINGS, faultsText, isDoubtful, levelTag, statusName, trendText } from "./prediction.js";
+import {
+  STATUS_MEANINGS,
+  faultsText,
+  fullCause,
+  isDoubtful,
+  levelTag,
+  statusName,
+  trendText,
+} from "./prediction.js";
 import { fleetLink, route } from "./route.js";
 import { mayOperate } from "./session.js";
 
@@ -27,20 +36,22 @@ const alarmCallout = (alarm) =>
     h(
       "div.grow",
       h("b", ALARM_KINDS.get(alarm.kind)),
-      `, raised ${ago(alarm.raised)}: ${alarm.message}`,
+      `, raised ${ago(alarm.raised)}. At the time: ${alarm.message}.`,
       handling(alarm),
     ),
     alarmButtons(alarm),
   );
 
-/** @param {Prediction} state */
-function statusCallout(state) {
+/** @param {Fleet} fleet @param {Prediction} state @param {Explanation | undefined} explanation */
+function statusCallout(fleet, state, explanation) {
   if (state.status === "ok") return null;
+  const far = outlier(fleet, explanation);
   return h(
     "p.callout",
     { class: isDoubtful(state.status) && "doubtful" },
     h("b", `${statusName(state.status)}. `),
     STATUS_MEANINGS.get(state.status),
+    far && [" Furthest out, ", fullCause(fleet, far), "."],
     state.faults.length > 0 && ` Faults: ${faultsText(state)}.`,
   );
 }
@@ -52,12 +63,13 @@ function figures(state, explanation) {
     value === null
       ? UNKNOWN
       : [span(value, unit), h("small", ` ${span(value, unit) === "1" ? unit.slice(0, -1) : unit}`)];
+  const prefix = state.lower === null ? "" : "90% interval: ";
   const sureness = regime === null ? undefined : explanation?.gate?.[regime];
   return h(
     "dl.panel.figures",
-    figure("Life left", length(rul), rul !== null && `90% interval: ${interval(state, unit)}`),
+    figure("Life left", length(rul), rul !== null && `${prefix}${interval(state, unit)}`),
     figure("Trend", trendText(state.trend), "ageing alone is −1"),
-    figure("Age", length(state.age), state.life !== null && `in life ${state.life}`),
+    figure("Age", length(state.age), state.age === null ? "not known" : `in life ${state.life}`),
     figure("Regime", regime ?? UNKNOWN, sureness !== undefined && `${percent(sureness)} sure`),
     figure("Latest data", ago(state.updated), clockText(state)),
     figure("Model", state.model ?? UNKNOWN, BASES.get(state.basis ?? "")),
@@ -74,6 +86,7 @@ function details(fleet, state) {
     state.life,
     state.status,
     state.rul,
+    state.age,
   ]);
   /** @param {string} part @param {string} changed */
   const watchPart = (part, changed) => {
@@ -88,7 +101,7 @@ function details(fleet, state) {
     ? watchPart("lives", `${state.life} ${state.status} ${events.data?.total}`)
     : {};
   return [
-    statusCallout(state),
+    statusCallout(fleet, state, explanation.data),
     figures(state, explanation.data),
     h(
       "div.columns.lead",
@@ -97,7 +110,7 @@ function details(fleet, state) {
     ),
     knowledgePanel(line, explanation.data),
     sensorsPanel(line, explanation),
-    h("div.columns", { key: "past" }, livesPanel(state, lives), eventsPanel(fleet, events)),
+    h("div.columns", { key: "past" }, livesPanel(state, lives), eventsPanel(fleet, state, events)),
   ];
 }
 

@@ -1,4 +1,5 @@
 // The sensors that drive an asset's prediction, in a sentence and in bars.
+import { lifeLaw } from "./asset_knowledge.js";
 import { h } from "./dom.js";
 import { measure, signed, unitOf } from "./format.js";
 import { empty, meter, panel, table, when, wrappable } from "./parts.js";
@@ -51,8 +52,12 @@ export const whyPanel = (fleet, watched) =>
     "Why",
     h("span.muted", "at the latest reading"),
     when(watched, (explanation) => {
-      if (explanation.rul === null) return empty("There is no prediction to explain.");
-      if (!explanation.sensors.length) return empty("This prediction does not come from sensor patterns.");
+      if (explanation.rul === null) {
+        const ageless = explanation.age === null && explanation.life_law;
+        return empty("There is no prediction to explain.", ageless && " The life law needs the asset's age.");
+      }
+      if (!explanation.sensors.length)
+        return lifeLaw(explanation) ?? empty("This prediction does not come from sensor patterns.");
       return [h("p.sentence", sentence(fleet, explanation)), drivers(fleet, explanation)];
     }),
   );

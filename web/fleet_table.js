@@ -3,6 +3,7 @@ import { fleetPath } from "./api.js";
 import { h } from "./dom.js";
 import { UNKNOWN, age, chance, interval, span } from "./format.js";
 import { watch } from "./live.js";
+import { outlier } from "./outlier.js";
 import { table } from "./parts.js";
 import {
   briefCause,
@@ -17,7 +18,7 @@ import {
 } from "./prediction.js";
 import { choose, fleetLink } from "./route.js";
 
-/** An explanation costs a replay, so only the first rows in alarm get one, and not often. */
+/** An explanation costs a replay, so only the first rows that need one get it, and not often. */
 const EXPLAINED_ROWS = 10;
 const EXPLAIN_EVERY_MS = 20_000;
 
@@ -48,7 +49,10 @@ const stateCell = (row) => [statusTag(row.status), h("span.phone.muted", ` · ${
 function explain(fleet, row) {
   const path = fleetPath(fleet.name, "assets", row.asset, "explanation");
   const { data } = watch(path, path, { everyMs: EXPLAIN_EVERY_MS, stamp: `${row.updated} ${row.model}` });
-  return data ? causes(data).slice(0, 2).map(briefCause).join(", ") : "";
+  if (!data) return "";
+  const far = outlier(fleet, data);
+  if (far) return `${briefCause(far)}, beyond the training data`;
+  return causes(data).slice(0, 2).map(briefCause).join(", ");
 }
 
 /** @param {Fleet} fleet @param {(Prediction & {gone?: boolean})[]} rows @param {Selection} chosen */
@@ -56,7 +60,9 @@ export function assetTable(fleet, rows, chosen) {
   const sorted = sorter(chosen);
   const scale = Math.max(...rows.map((row) => row.cap ?? row.upper ?? row.rul ?? 0));
   const ticks = chosen.horizon ? [chosen.horizon] : lifeThresholds(fleet).map(({ at }) => at);
-  const explained = rows.filter((row) => row.alarm?.kind === "rul" && !row.gone).slice(0, EXPLAINED_ROWS);
+  const explained = rows
+    .filter((row) => (row.alarm?.kind === "rul" || row.status === "out_of_range") && !row.gone)
+    .slice(0, EXPLAINED_ROWS);
   /** @param {Prediction} row */
   const why = (row) => {
     const basis = row.basis === "knowledge" && "from knowledge alone";

@@ -101,5 +101,6 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
  * @template T @param {Record<string, T> | undefined} object @param {string} key */
 export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
 
-/** @param {Fleet} fleet @param {string} sensor */
-export const unitOf = (fleet, sensor) => own(fleet.units, sensor);
+/** A sensor's residual is in the sensor's unit. @param {Fleet} fleet @param {string} sensor */
+export const unitOf = (fleet, sensor) =>
+  own(fleet.units, sensor) ?? own(fleet.units, sensor.replace(/ residual$/, ""));

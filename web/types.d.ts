@@ -161,6 +161,7 @@ interface Model {
   created: string;
   cap: Measure;
   preset?: string;
+  note?: string | null;
   regimes?: Regime[];
   provenance?: Record<string, unknown>;
   scores?: { rmse?: Measure; coverage?: Measure } | null;
