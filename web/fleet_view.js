@@ -1,9 +1,11 @@
 // Which machines need attention, how soon, and why.
+import { isHandled } from "./alarm_actions.js";
 import { download, fleetPath, withQuery } from "./api.js";
 import { act } from "./dialog.js";
 import { h } from "./dom.js";
+import { forecast } from "./fleet_forecast.js";
 import { assetTable } from "./fleet_table.js";
-import { capitalised, counted, label, precise, whole } from "./format.js";
+import { capitalised, counted, label, whole } from "./format.js";
 import { watch } from "./live.js";
 import { bound, empty, field, heading, pageOffset, pager, selectField, when } from "./parts.js";
 import { STATUS_MEANINGS, isDoubtful, levelTag, statusName } from "./prediction.js";
@@ -14,6 +16,7 @@ import { editThresholds, thresholdsText } from "./thresholds.js";
 import { awaitingReadings } from "./welcome.js";
 
 const PAGE = 50;
+const ALARMS_SCANNED = 200;
 const CHANCES = [
   ["", "5% or more"],
   ["0.01", "1% or more"],
@@ -21,14 +24,14 @@ const CHANCES = [
   ["0.5", "50% or more"],
   ["0", "Any"],
 ];
-const UNSURE = ["degraded", "out_of_range", "stale", "warming_up", "rebuilding", "no_model"];
 const ALWAYS_COUNTED = ["ok", "degraded", "out_of_range", "stale"];
 
 /** The URL's choices, as the API takes them. */
 function selection() {
   const { search, status, level, horizon, chance, sort, order } = route().query;
   const planning = Number(horizon) > 0;
-  const usual = planning ? { sort: "failure_probability", order: "desc" } : { sort: "urgency", order: "" };
+  // Not by chance, which is the same 100% for all that are sure to fail.
+  const usual = { sort: planning ? "rul" : "urgency", order: "" };
   return {
     search,
     status,
@@ -88,19 +91,6 @@ function filters(fleet, note) {
   );
 }
 
-/** What may fail before the next planned stop. @param {Fleet} fleet @param {AssetList} list @param {number} horizon */
-function forecast(fleet, { total, statuses }, horizon) {
-  const unsure = UNSURE.filter((status) => statuses[status]).map(
-    (status) => `${whole(statuses[status])} ${label(status).toLowerCase()}`,
-  );
-  return h(
-    "p.sentence",
-    h("b", counted(total, "asset")),
-    ` may fail within ${precise(horizon)} ${fleet.unit}.`,
-    unsure.length > 0 && ` Predictions are unsure or lacking for ${unsure.join(", ")}.`,
-  );
-}
-
 /** @param {Fleet} fleet @param {AssetList} list @param {string | undefined} source */
 function ranking(fleet, list, source) {
   const chosen = selection();
@@ -109,7 +99,7 @@ function ranking(fleet, list, source) {
     "section.panel",
     { "aria-label": "Assets" },
     filters(fleet, note),
-    chosen.horizon && Number(chosen.min_probability) > 0 && forecast(fleet, list, chosen.horizon),
+    forecast(fleet, list, new URLSearchParams(source?.split("?")[1])),
     rows.length
       ? h("div.ranking", holding, assetTable(fleet, rows, chosen))
       : empty("No asset matches. ", h("a", { href: fleetLink(fleet.name) }, "Show all")),
@@ -123,13 +113,13 @@ function callouts(fleet) {
   /** @type {Alarm[]} */
   const feed = watch(path, path).data?.alarms ?? [];
   return [
-    feed.map(({ level, message }) =>
+    feed.map((alarm) =>
       h(
         "p.callout",
-        { class: level },
-        levelTag(level, false),
+        { class: alarm.level },
+        levelTag(alarm.level, isHandled(alarm)),
         " ",
-        `${capitalised(message)}. `,
+        `${capitalised(alarm.message)}. `,
         h("a", { href: "#/alarms" }, "See the alarm"),
       ),
     ),
@@ -143,8 +133,23 @@ function callouts(fleet) {
   ];
 }
 
-/** @param {Fleet} fleet */
-export function fleetView(fleet) {
+/** The other fleets with alarms that nobody has dealt with, gravest first. @param {Fleet} fleet */
+function elsewhere(fleet) {
+  const path = withQuery("v1/alarms", { sort: "urgency", limit: ALARMS_SCANNED });
+  /** @type {Alarm[]} */
+  const alarms = watch(path, path, { everyMs: 5000 }).data?.alarms ?? [];
+  const waiting = alarms.filter((alarm) => alarm.fleet !== fleet.name && !isHandled(alarm));
+  const links = [...Map.groupBy(waiting, (alarm) => alarm.fleet)].map(([name, [{ level }]]) =>
+    h("a.entry", { key: name, href: fleetLink(name) }, levelTag(level, false), name),
+  );
+  return (
+    links.length > 0 &&
+    h("aside.spread", { "aria-label": "Other fleets" }, h("span.muted", "In other fleets:"), links)
+  );
+}
+
+/** @param {Fleet} fleet @param {Fleet[]} fleets */
+export function fleetView(fleet, fleets) {
   const path = fleetPath(fleet.name, "assets");
   /** @type {import("./live.js").Watched<AssetList>} */
   const list = watch(path, withQuery(path, { ...selection(), limit: PAGE, offset: pageOffset() }));
@@ -157,11 +162,13 @@ export function fleetView(fleet) {
     heading(
       fleet.name,
       facts.filter(Boolean).join(" · "),
+      fleets.length > 1 && elsewhere(fleet),
       mayAdminister() && h("button", { onclick: () => editThresholds(fleet) }, "Alarm thresholds"),
     ),
     callouts(fleet),
     fleet.assets === 0
       ? awaitingReadings(fleet)
       : when(list, (data) => [tiles(data), ranking(fleet, data, list.source)]),
+    list.error?.status === 400 && h("a", { href: fleetLink(fleet.name) }, "Clear the filters"),
   ];
 }

@@ -64,6 +64,7 @@ function versionsPanel(fleet, registry, models, chosen) {
       models.slice(first, first + PAGE),
       (model) => ({ key: model.version, class: model === chosen && "chosen" }),
     ),
+    chosen.note && h("p", h("b", `Model ${chosen.version}: `), `${chosen.note}.`),
   );
 }
 

@@ -23,6 +23,7 @@ export function editThresholds(fleet) {
   ask({
     title: "Alarm thresholds",
     content: [
+      thresholdsText(fleet) && h("p.callout", `Now: ${thresholdsText(fleet)}.`),
       h(
         "p",
         `Thresholds are ${fleet.unit} left, at the low end of the interval. With a horizon, they are chances from 0 to 1 of failing within it. An empty one takes its default.`,
@@ -30,12 +31,17 @@ export function editThresholds(fleet) {
       number("Warning", "warning"),
       number("Critical", "critical"),
       number(`Horizon in ${fleet.unit} (optional)`, "horizon"),
+      h(
+        "label.check",
+        h("input", { type: "checkbox", name: "enabled", checked: fleet.thresholds.enabled }),
+        "Raise alarms. Without this, standing ones are cleared.",
+      ),
     ],
     verb: "Save",
-    async submit(values) {
+    async submit({ enabled, ...values }) {
       const stated = Object.entries(values).map(([name, text]) => [name, optionalNumber(text)]);
       await call("PATCH", fleetPath(fleet.name), {
-        alarms: { ...fleet.alarms, ...Object.fromEntries(stated) },
+        alarms: { ...fleet.alarms, ...Object.fromEntries(stated), enabled: enabled ? undefined : false },
       });
       return "The thresholds are saved.";
     },
