@@ -10,7 +10,7 @@ import { noteIngest } from "./ingest_rate.js";
 import { redraw, start, watch } from "./live.js";
 import { modelsView } from "./models_view.js";
 import { empty, moment, select, when } from "./parts.js";
-import { fleetLink, route } from "./route.js";
+import { choose, fleetLink, route } from "./route.js";
 import { account, session, signIn } from "./session.js";
 import { themeSwitch } from "./theme.js";
 import { welcome } from "./welcome.js";
@@ -43,6 +43,20 @@ function view(fleets) {
   );
 }
 
+/** Names what the view shows, which for alarms may be every fleet. @param {Fleet[]} fleets @param {string} here */
+function fleetChooser(fleets, here) {
+  const names = fleets.map(({ name }) => [name, name]);
+  /** @param {{target: HTMLSelectElement}} event */
+  const onchange = ({ target: { value } }) => {
+    if (here === "alarms") choose({ fleet: value, asset: null, offset: null });
+    else location.hash = here === "models" || here === "data" ? fleetLink(value, here) : fleetLink(value);
+  };
+  const props = { "aria-label": "Fleet", onchange };
+  return here === "alarms"
+    ? select([["", "All fleets"], ...names], { ...props, key: "filter", value: route().query.fleet ?? "" })
+    : select(names, { ...props, value: currentFleet(fleets)?.name });
+}
+
 /** @param {Fleet[]} fleets @param {number} alarms How many are active. */
 function navigation(fleets, alarms) {
   const fleet = currentFleet(fleets)?.name;
@@ -50,14 +64,8 @@ function navigation(fleets, alarms) {
   /** @param {string} name @param {string} href @param {import("./dom.js").Content} [extra] */
   const tab = (name, href, extra) =>
     h("a", { href, "aria-current": here === name && "page" }, label(name), extra);
-  /** @param {{target: HTMLSelectElement}} event */
-  const onchange = ({ target }) => {
-    location.hash =
-      here === "models" || here === "data" ? fleetLink(target.value, here) : fleetLink(target.value);
-  };
-  const names = fleets.map(({ name }) => [name, name]);
   return [
-    fleets.length > 1 && select(names, { "aria-label": "Fleet", value: fleet, onchange }),
+    fleets.length > 1 && fleetChooser(fleets, here),
     h(
       "nav",
       { "aria-label": "Views" },
