@@ -159,6 +159,14 @@ test("the fleet is searched, sorted, planned for and exported", options, async (
     await page.getByRole("dialog").getByLabel("Warning").fill("0.25");
     await confirm(page, "Save");
     assert.deepEqual((await daemon.get(PUMPS)).alarms, { ...ALARMS, warning: 0.25 });
+
+    await page.getByText("warning at a 25% chance").waitFor();
+    for (const enabled of [false, true]) {
+      await button(page, "Alarm thresholds").click();
+      await page.getByLabel("Raise alarms").setChecked(enabled);
+      await confirm(page, "Save");
+      await page.getByText(enabled ? "warning at a 25% chance" : "alarms are off").waitFor();
+    }
   });
 });
 
@@ -289,7 +297,7 @@ test("a token signs in, and each role sees only the controls that it can use", o
       await page.getByLabel("Token").fill(token);
       await button(page, "Sign in").click();
     };
-    const changing = /Acknowledge|Shelve|Record|Delete|Train|Upload|Activate|Roll back|thresholds|CSV file/;
+    const changing = /Acknowledge|Shelve|Record|Set the age|Delete|Train|Upload|Activate|Roll back|thresholds|CSV file/;
     const controls = async () => {
       const found = [];
       for (const [hash, sign] of [
@@ -314,7 +322,7 @@ test("a token signs in, and each role sees only the controls that it can use", o
     assert.deepEqual(await controls(), []);
     await signIn(operate);
     await button(page, "Sign out").waitFor();
-    assert.deepEqual(await controls(), ["Record an event", "Acknowledge", "Shelve"]);
+    assert.deepEqual(await controls(), ["Record an event", "Acknowledge", "Shelve", "Set the age"]);
   };
   await visit(browser, daemon, "#/fleets/pumps/assets/worn", steps, { expected: /status of 401/ });
 });
@@ -344,11 +352,12 @@ test("a time clock with expert knowledge is charted, zoomed and given local time
   const daemon = await Daemon.start(t);
   const [life] = failedLives(fixture, 1);
   await deploy(daemon, "pumps", model);
+  await daemon.call("PATCH", PUMPS, { units: { bearing_temperature: "°C" } });
   await daemon.post(`${PUMPS}/readings`, named(life, "p"));
   const steps = async (page) => {
     const knowledge = region(page, "Expert knowledge");
     await knowledge.getByRole("cell", { name: "data sheet" }).waitFor();
-    await knowledge.locator(".legend", { hasText: /Residual of bearing_temperature.*\d/ }).waitFor();
+    await knowledge.locator(".legend", { hasText: /Residual of bearing_temperature, °C.*\d/ }).waitFor();
     await audit(page);
 
     const box = await page.getByRole("img", { name: "Hours left" }).boundingBox();
@@ -395,5 +404,108 @@ test("the value pointed at stays on show as readings arrive", options, async (t)
     assert.equal(await chart.locator(".place").innerText(), place);
     await page.getByRole("heading", { name: "young" }).hover();
     await chart.locator(".cursor").waitFor({ state: "hidden" });
+  });
+});
+
+test("a short list of what may fail says what it leaves out", options, async (t) => {
+  const { daemon, lives } = await plant(t);
+  const failures = lives.map((life) => ({ asset: life[0].asset, cycle: life.at(-1).cycle, kind: "failure" }));
+  const model = join(scratch(), "model");
+  const [readings, events] = [lives.flat(), failures].map((rows) => file("rows.csv", toCsv(rows)));
+  ruld(["train", readings, "--events", events, "--epochs", "2", "--members", "2", "--out", model]);
+  const steps = async (page) => {
+    await page.getByText(/^At least \d assets? may fail within 500 cycles/).waitFor();
+    await page.getByText("The model sees only 60 cycles ahead.").waitFor();
+    const listed = await ranking(page);
+    assert.ok(listed[0] === "worn" && !listed.includes("young"), String(listed));
+    await page.getByRole("link", { name: "List them all" }).click();
+    await ranked(page, "worn", "middling", "young");
+
+    await page.goto(`${daemon.url}/#/fleets/pumps?horizon=10&search=young`);
+    await page.getByText("Of those that match the filters, 0 assets may fail").waitFor();
+
+    await page.goto(`${daemon.url}/#/fleets/pumps?status=unheard`);
+    await page.getByRole("link", { name: "Clear the filters" }).click();
+    await ranked(page, "worn", "middling", "young");
+
+    await deploy(daemon, "pumps", model);
+    await page.getByLabel("Next planned stop").fill("10");
+    await page.getByText("The chance of failing is unknown.").waitFor();
+    await tab(page, "Models");
+    const { note } = (await daemon.get(`${PUMPS}/models`)).models.find(({ version }) => version === 2);
+    await region(page, "Versions").getByText(note).waitFor();
+  };
+  await visit(browser, daemon, "#/fleets/pumps?horizon=500", steps, { expected: /status of 400/ });
+});
+
+test("alarms give the life left now, and are seen from other fleets", options, async (t) => {
+  const { daemon, fixture, lives } = await plant(t);
+  await daemon.put("/v1/fleets/fans", fixture.settings);
+  await daemon.call("PATCH", PUMPS, { alarms: { warning: 45, critical: 0.001 } });
+  await alarmed(daemon, 2);
+  await visit(browser, daemon, "#/fleets/fans", async (page) => {
+    await page.getByRole("complementary").getByRole("link", { name: "pumps" }).click();
+    await ranked(page, "worn", "middling", "young");
+
+    await tab(page, "Alarms");
+    await daemon.post(`${PUMPS}/readings`, named(lives[1].slice(-35, -10), "middling"));
+    const { rul } = await daemon.get(`${PUMPS}/assets/middling/rul`);
+    const row = page.getByRole("row").filter({ hasText: "middling" });
+    await row.locator(".now b", { hasText: new RegExp(`^${Math.round(rul)} cycles`) }).waitFor();
+    await audit(page);
+
+    const chooser = page.getByRole("combobox", { name: "Fleet", exact: true });
+    assert.equal(await chooser.inputValue(), "");
+    await chooser.selectOption("fans");
+    await page.getByText("No alarm matches.").waitFor();
+
+    await page.goto(`${daemon.url}/#/alarms?fleet=pumps&asset=young`);
+    await page.getByRole("link", { name: "all assets" }).click();
+    await row.waitFor();
+  });
+});
+
+test("the sensor that puts an asset out of range is named", options, async (t) => {
+  const { daemon, lives } = await plant(t);
+  await daemon.post(`${PUMPS}/readings`, { ...lives[2][20], asset: "young", flow: 5000 });
+  await visit(browser, daemon, "", async (page) => {
+    await page.getByText("flow high, beyond the training data").waitFor();
+    await page.getByRole("link", { name: "young" }).click();
+    await page.getByText(/Furthest out, flow is 5,000/).waitFor();
+  });
+});
+
+test("a life law on a time clock predicts once the age is set", options, async (t) => {
+  const fixture = simulated("time");
+  const model = join(scratch(), "model");
+  const law = join(root, "conf/hme/pump-life.json");
+  ruld(["train", "--life-law", law, "--settings", fixture.path("settings.json"), "--out", model]);
+  const daemon = await Daemon.start(t);
+  await deploy(daemon, "pumps", model);
+  await daemon.post(`${PUMPS}/readings`, named(failedLives(fixture, 1)[0].slice(0, 20), "p"));
+  await visit(browser, daemon, "#/fleets/pumps/assets/p", async (page) => {
+    await region(page, "Why").getByText("The life law needs the asset's age.").waitFor();
+    await button(page, "Set the age").click();
+    await page.getByLabel("Age at the first reading").fill("100");
+    await confirm(page, "Save");
+    await figure(page, "Age").getByText("119").waitFor();
+    await region(page, "Events").getByText("first reading").waitFor();
+    await region(page, "Why").getByRole("cell", { name: "vendor" }).waitFor();
+  });
+});
+
+test("a dead feed's alarm is solid only until it is acknowledged", options, async (t) => {
+  const { daemon, lives } = await plant(t);
+  await daemon.call("PATCH", PUMPS, { stale_seconds: 2 });
+  const rows = Array.from({ length: 12 }, (_, i) => ({ ...lives[0][0], asset: `quiet-${i}` }));
+  await daemon.post(`${PUMPS}/readings`, rows);
+  const alarm = await eventually(async () => {
+    const [found] = (await daemon.get("/v1/alarms?kind=feed")).alarms;
+    return found?.level === "critical" && found;
+  }, "the feed's alarm");
+  await visit(browser, daemon, "", async (page) => {
+    await page.locator(".callout .level.new").waitFor();
+    await daemon.post(`/v1/alarms/${alarm.id}/acknowledge`, {});
+    await page.locator(".callout .level:not(.new)").waitFor();
   });
 });
