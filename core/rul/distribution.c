@@ -18,10 +18,19 @@ float distribution_rul(float position)
     return expf(clamp(position, -12, 20)) - DISTRIBUTION_SHIFT;
 }
 
-struct distribution distribution_from_outputs(const float *outputs)
+VECTORISED static void from_outputs(const float *restrict outputs, size_t count,
+                                    struct distribution *restrict laws)
 {
-    return (struct distribution){
-        outputs[0], expf(SPREAD_MIDDLE + SPREAD_REACH * fast_tanh(outputs[1] / SPREAD_REACH))};
+    for (size_t i = 0; i < count; i++, outputs += DISTRIBUTION_OUTPUTS) {
+        laws[i].location = outputs[0];
+        laws[i].spread =
+            fast_exp(SPREAD_MIDDLE + SPREAD_REACH * fast_tanh(outputs[1] / SPREAD_REACH));
+    }
+}
+
+void distribution_from_outputs(const float *outputs, size_t count, struct distribution *laws)
+{
+    from_outputs(outputs, count, laws);
 }
 
 float distribution_loss(const float *outputs, float position, bool censored, float *d_outputs)
@@ -38,18 +47,24 @@ float distribution_loss(const float *outputs, float position, bool censored, flo
     return censored ? softplus : 2 * softplus - error + log_spread;
 }
 
+/* The RUL at the middle of each decile. The rest of the vector is of no use. */
+VECTORISED static void deciles_of(struct distribution law, float cap, float *restrict ruls)
+{
+    static const float logits[VECTOR_FLOATS] = {
+        -DISTRIBUTION_BOUND, -1.7346011F, -1.0986123F, -0.6190392F, -0.2006707F,
+        0.2006707F,          0.6190392F,  1.0986123F,  1.7346011F,  DISTRIBUTION_BOUND};
+    const float location = clamp(law.location, -12, 20), spread = at_most(law.spread, 7);
+#pragma GCC unroll 1
+    for (size_t i = 0; i < VECTOR_FLOATS; i++)
+        ruls[i] = clamp(fast_exp(location + spread * logits[i]) - DISTRIBUTION_SHIFT, 0, cap);
+}
+
 float distribution_mean(struct distribution law, float cap)
 {
-    /* The logits of 55%, 65%, ... 95%: with their mirror images, the middles of ten deciles. */
-    static const float logits[] = {0.2006707F, 0.6190392F, 1.0986123F, 1.7346011F,
-                                   DISTRIBUTION_BOUND};
-    const float median = distribution_rul(law.location) + DISTRIBUTION_SHIFT;
-    float sum = 0;
-    for (size_t i = 0; i < sizeof logits / sizeof *logits; i++) {
-        const float factor = expf(at_most(law.spread * logits[i], 20));
-        sum += clamp(median * factor - DISTRIBUTION_SHIFT, 0, cap) +
-               clamp(median / factor - DISTRIBUTION_SHIFT, 0, cap);
-    }
+    float ruls[VECTOR_FLOATS], sum = 0;
+    deciles_of(law, cap, ruls);
+    for (size_t i = 0; i < 5; i++)
+        sum += ruls[i] + ruls[9 - i];
     return sum / 10;
 }
 

@@ -4,6 +4,8 @@
  * Here RUL is in units of the model's scale, except where knots are concerned. */
 #pragma once
 
+#include <stddef.h>
+
 #include "core/rul/prediction.h"
 
 #define DISTRIBUTION_SHIFT 0.15F
@@ -18,7 +20,8 @@ struct distribution {
 float distribution_position(float rul);
 float distribution_rul(float position);
 
-struct distribution distribution_from_outputs(const float *outputs);
+/* outputs: [count, DISTRIBUTION_OUTPUTS]. laws: [count]. */
+void distribution_from_outputs(const float *outputs, size_t count, struct distribution *laws);
 
 /* The negative log likelihood of RUL being at `position` or, if `censored`, beyond it. Sets the
  * gradient of the outputs. */

@@ -175,15 +175,19 @@ static void run_member(const struct predictor *predictor, size_t member,
     const float *outputs =
         network_forward(network, predictor->parameters + member * network->parameter_count,
                         &(struct window){.steps = 1, .lanes = count}, input, state, tape);
-    for (size_t i = 0; i < count; i++, outputs += predictor->shape.outputs) {
+    struct distribution laws[BATCH];
+    if (!predictor->plain)
+        distribution_from_outputs(outputs, count, laws);
+    for (size_t i = 0; i < count; i++) {
         struct consensus *vote = &votes[i];
         if (vote->ticks) {
             memcpy(steps[i].after + at, state + i * hidden, bytes);
             memcpy(steps[i].after + at + hidden, state + (count + i) * hidden, bytes);
         }
         const struct distribution law =
-            predictor->plain ? (struct distribution){distribution_position(*outputs), PLAIN_SPREAD}
-                             : distribution_from_outputs(outputs);
+            predictor->plain
+                ? (struct distribution){distribution_position(outputs[i]), PLAIN_SPREAD}
+                : laws[i];
         if (member == 0)
             vote->first = law.location;
         const float distance = law.location - vote->first;

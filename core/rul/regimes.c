@@ -53,7 +53,7 @@ VECTORISED static void compress(float *standard, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const float value = clamp(standard[i], -FULL_REACH, FULL_REACH);
-        standard[i] = value / sqrtf(sqrtf(1 + value * value / (LINEAR_REACH * LINEAR_REACH)));
+        standard[i] = value / sqrtf(sqrtf(1 + value * value * (1 / (LINEAR_REACH * LINEAR_REACH))));
     }
 }
 

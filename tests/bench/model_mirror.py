@@ -144,15 +144,16 @@ class Network(nn.Module):
 class Ensemble(nn.Module):
     """One step of all networks: their input and states to their outputs and states."""
 
-    def __init__(self, file: ModelFile, layout: Layout) -> None:
+    def __init__(self, file: ModelFile, layout: Layout, lanes: int) -> None:
         super().__init__()
+        self.lanes = lanes
         members = [f"member{i}" for i in range(file.network["members"])]
         self.networks = nn.ModuleList(
             Network(file, group, layout) for group in groups(members, layout)
         )
 
-    def start(self, lanes: int) -> list[Tensor]:
-        return [state for network in self.networks for state in network.start(lanes)]
+    def start(self) -> list[Tensor]:
+        return [state for network in self.networks for state in network.start(self.lanes)]
 
     def forward(self, x: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
         results = [
@@ -168,72 +169,79 @@ def log_spread(output: Tensor) -> Tensor:
 
 
 class Step(nn.Module):
-    """A whole step, from [lanes, age and sensors] to [lanes, rul lower upper], and its states."""
+    """A whole step, from [age and sensors, lanes] to [rul lower upper, lanes], and its states.
 
-    def __init__(self, file: ModelFile, layout: Layout) -> None:
+    ONNX Runtime pays for each run along the last axis. So the lanes come last here, and with one
+    lane that axis is left out.
+    """
+
+    def __init__(self, file: ModelFile, layout: Layout, lanes: int) -> None:
         super().__init__()
-        self.ensemble = Ensemble(file, layout)
+
+        def constant(values: Tensor) -> Tensor:
+            return (values[..., None] if lanes > 1 else values).contiguous()
+
+        self.ensemble = Ensemble(file, layout, lanes)
+        self.lanes = [lanes] if lanes > 1 else []
         self.settings = file.network
         profiles = file.tensors["regimes.profiles"]
-        by_regime = profiles[:, :-2].unflatten(1, (-1, MOST_REGIMES)).permute(1, 2, 0)
-        tables = by_regime[:, : self.settings["regimes"]].contiguous()
-        self.mean, self.scale, self.sharpness, self.log_sharpness = tables[:4]
-        self.low, self.high, self.healthy = tables[4:]
-        self.middle, self.range_scale = profiles[:, -2:].T.contiguous()
-        self.log_prior = file.tensors["regimes.log_prior"]
-        sides = [-file.tensors["calibration.below"], file.tensors["calibration.above"]]
-        self.reaches = BOUND * torch.stack(sides, 1)
-        self.nodes = torch.arange(len(self.reaches)).float()
-        self.deciles = torch.linspace(0.05, 0.95, 10).logit()
+        self.sensors, self.regimes = len(profiles), self.settings["regimes"]
+        tables = profiles[:, :-2].unflatten(1, (-1, MOST_REGIMES)).permute(1, 2, 0)
+        tables = tables[:, : self.regimes]
+        self.mean, self.scale, self.sharpness, self.log_sharpness = constant(tables[:4])
+        self.sharpness = self.sharpness * math.sqrt(0.5)
+        self.low, self.high, self.healthy = constant(tables[4:])
+        self.lows, self.highs = tables[4:6].mT.contiguous()
+        self.middle, self.range_scale = constant(profiles[:, -2:].T)
+        self.log_prior = constant(file.tensors["regimes.log_prior"])
+        sides = [file.tensors[f"calibration.{side}"] for side in ("below", "above")]
+        self.reaches = BOUND * torch.stack(sides)
+        self.sides = constant(torch.tensor([-1.0, 1.0]))
+        self.nodes = constant(torch.arange(len(sides[0])).float())
+        self.deciles = constant(torch.linspace(0.05, 0.95, 10).logit())
 
-    def start(self, lanes: int) -> list[Tensor]:
-        regimes, sensors = self.mean.shape
-        memory = [] if self.settings["plain"] else [1, sensors, sensors + regimes]
-        return self.ensemble.start(lanes) + [torch.zeros(lanes, width) for width in memory]
+    def zeros(self, width: int) -> Tensor:
+        return torch.zeros(width, *self.lanes)
+
+    def start(self) -> list[Tensor]:
+        memory = [] if self.settings["plain"] else [1, self.sensors, self.sensors, self.regimes]
+        return self.ensemble.start() + [self.zeros(width) for width in memory]
 
     def features(
-        self, values: Tensor, age: Tensor, logits: Tensor, memory: tuple[Tensor, ...]
+        self, values: Tensor, age: Tensor, posterior: Tensor, memory: tuple[Tensor, ...]
     ) -> tuple[Tensor, ...]:
         """The default preset's network input, then the memory after this step."""
-        posterior = logits.softmax(1)
-        distance = (
-            values[:, None].maximum(self.low).minimum(self.high) - self.healthy
-        ) * self.scale
-        standard = (posterior[:, None] @ distance).squeeze(1).clamp(-50, 50)
+        distance = values.maximum(self.low).minimum(self.high) - self.healthy
+        parts = (distance * self.scale * posterior[:, None]).flatten(1)
+        standard = (torch.ones(1, self.regimes) @ parts).view(values.shape).clamp(-50, 50)
         now = standard / (1 + standard * standard / 25).sqrt().sqrt()
 
-        watched, recent, lifelong = memory
+        watched, recent, lifelong, mix = memory
         ticks = watched + 1
         rate = ticks.reciprocal().clamp(min=1 / 4096)
         recent = recent + rate.clamp(min=0.1) * (now - recent)
-        lifelong = lifelong + rate * (torch.cat([now, posterior], 1) - lifelong)
+        lifelong = lifelong + rate * (now - lifelong)
+        mix = mix + rate * (posterior - mix)
 
         oldest, unit = self.settings["oldest"], self.settings["typical"] / 2
         known = (age <= 1.5 * oldest).float()
         age = known * age.clamp(max=oldest) / unit
         watched = watched.clamp(max=self.settings["longest"]) / unit
-        clock = [
-            known,
-            age.clamp(max=10) - known,
-            (age - watched).clamp(0, 10),
-            watched.clamp(max=10) - 1,
-            2 * rate.sqrt(),
-        ]
-        lanes, sensors = map(int, values.shape)
-        means, mix = lifelong.split(sensors, 1)
-        missing, gap_and_blind = torch.zeros(lanes, sensors), torch.zeros(lanes, 2)
-        x = torch.cat([now, recent, means, missing, mix, *clock, gap_and_blind], 1)
-        return x, ticks, recent, lifelong
+        ages = [known, age.clamp(max=10) - known, (age - watched).clamp(0, 10)]
+        clock = [*ages, watched.clamp(max=10) - 1, 2 * rate.sqrt()]
+        missing, gap_and_blind = self.zeros(self.sensors), self.zeros(2)
+        x = torch.cat([now, recent, lifelong, missing, mix, *clock, gap_and_blind])
+        return x, ticks, recent, lifelong, mix
 
     def law(self, outputs: Tensor) -> tuple[Tensor, Tensor | float]:
         """The location and spread of log(RUL + SHIFT) that the members agree on."""
         if self.settings["plain"]:
-            return (outputs.relu() + SHIFT).log(), 0.05
-        locations, spreads = outputs.split(1, -1)
-        location = locations.mean(0)
+            return (outputs.view(1, *self.lanes).relu() + SHIFT).log(), 0.05
+        locations, spreads = (part.view(-1, *self.lanes) for part in outputs.split(1, -1))
+        location = locations.mean(0, keepdim=True)
         apart = locations - location
         variances = (2 * log_spread(spreads)).exp() + apart * apart / 3.29
-        return location, variances.mean(0).sqrt()
+        return location, variances.mean(0, keepdim=True).sqrt()
 
     def predict(self, outputs: Tensor, strange: Tensor) -> Tensor:
         def rul(position: Tensor) -> Tensor:
@@ -242,28 +250,28 @@ class Step(nn.Module):
 
         location, spread = self.law(outputs)
         place = ((location + 1.2) / 0.4).clamp(0, len(self.nodes) - 1)
-        reach = spread * ((1 - (place - self.nodes).abs()).relu() @ self.reaches)
-        reach = reach.abs().maximum(strange * (0.4 * BOUND)) * torch.tensor([-1.0, 1.0])
-        bounds = rul(location + reach)
+        reach = spread * (self.reaches @ (1 - (place - self.nodes).abs()).relu())
+        bounds = rul(location + self.sides * reach.maximum(strange * (0.4 * BOUND)))
         if self.settings["plain"]:
             middle = rul(location)
         else:
-            middle = rul(location + spread * self.deciles).mean(1, keepdim=True)
-        lower, upper = bounds.split(1, 1)
-        return torch.cat([middle.maximum(lower).minimum(upper), bounds], 1)
+            middle = rul(location + spread * self.deciles).mean(0, keepdim=True)
+        lower, upper = bounds.split(1)
+        return torch.cat([middle.maximum(lower).minimum(upper), bounds])
 
     def forward(self, reading: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
-        age, values = reading.split([1, self.mean.shape[1]], 1)
-        distance = (values[:, None] - self.mean) * self.sharpness
-        evidence = (self.log_sharpness - distance * distance * 0.5).clamp(min=-32)
-        logits = self.log_prior + evidence.sum(2)
-        regime = logits.argmax(1)
-        inside = values.maximum(self.low[regime]).minimum(self.high[regime])
-        strange = (inside - values).abs().amax(1, keepdim=True) > 0
+        age, values = reading.split([1, self.sensors])
+        distance = (values - self.mean) * self.sharpness
+        logits = self.log_prior + (self.log_sharpness - distance * distance).clamp(min=-32).sum(1)
+        largest = logits.amax(0, keepdim=True)
+        regime = (logits == largest).float()
+        inside = values.maximum(self.lows @ regime).minimum(self.highs @ regime)
+        strange = (inside - values).abs().amax(0, keepdim=True) > 0
         strange = (strange | (age > 1.5 * self.settings["oldest"])).float()
         if self.settings["plain"]:
             x, memory = (inside - self.middle) * self.range_scale, []
         else:
-            x, *memory = self.features(values, age, logits, states[-3:])
-        outputs, *after = self.ensemble(x, *states)
+            odds = (logits - largest).exp()
+            x, *memory = self.features(values, age, odds / odds.sum(0, keepdim=True), states[-4:])
+        outputs, *after = self.ensemble(x.T if self.lanes else x[None], *states)
         return self.predict(outputs, strange), *after, *memory

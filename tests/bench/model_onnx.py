@@ -24,15 +24,15 @@ def session_of(step: Ensemble | Step, example: list[Tensor]) -> ort.InferenceSes
 
 
 class Player:
-    """Plays inputs [steps, lanes, width] from empty states, and leaves the results in `outputs`.
+    """Plays inputs [steps, ...] from empty states, and leaves the results in `outputs`.
 
     Each step's buffers are bound beforehand, so Python does no more than make one call for it.
     """
 
     def __init__(self, step: Ensemble | Step, inputs: Tensor) -> None:
         self.inputs = inputs.contiguous()
-        self.empty = step.start(inputs.shape[1])
-        self.states = [step.start(inputs.shape[1]) for _ in range(2)]
+        self.empty = step.start()
+        self.states = [step.start() for _ in range(2)]
         example = [self.inputs[0], *self.empty]
         self.session = session_of(step, example)
         self.outputs = torch.zeros(len(inputs), *step(*example)[0].shape)

@@ -81,15 +81,15 @@ class Contest:
         )
         differences = []
         for layout in self.layouts:
-            player = Player(Step(self.file, layout), pad_sequence(lives))
+            player = Player(Step(self.file, layout, len(lives)), pad_sequence(lives).mT)
             player()
-            theirs = [player.outputs[: len(life), i] for i, life in enumerate(lives)]
+            theirs = [player.outputs[: len(life), :, i] for i, life in enumerate(lives)]
             differences.append(torch.cat(theirs) - ours)
         return torch.stack(differences).abs().max().item()
 
-    def fastest(self, kind: type[Ensemble | Step], inputs: Tensor) -> Callable[[], float]:
+    def fastest(self, kind: type[Ensemble | Step], lanes: int, inputs: Tensor) -> Callable[[], float]:
         trials = {
-            str(layout): partial(trial_seconds, Player(kind(self.file, layout), inputs))
+            str(layout): partial(trial_seconds, Player(kind(self.file, layout, lanes), inputs))
             for layout in self.layouts
         }
         times = in_turns(trials, 2)
@@ -97,12 +97,12 @@ class Contest:
 
     def steps(self, lives: list[Tensor]) -> dict[str, float]:
         """Steps a second. `network` is the peer on the networks alone, with any input."""
-        readings = torch.stack([life[:STEPS] for life in lives], 1)
+        readings = torch.stack([life[:STEPS] for life in lives], 2).squeeze(2)
         features = torch.rand(STEPS, len(lives), len(self.file.tensors["member0.expert0.0.weight"]))
         trials = {
             "ours": lambda: self.ours("step", len(lives), STEPS)["seconds"],
-            "peer": self.fastest(Step, readings),
-            "network": self.fastest(Ensemble, features),
+            "peer": self.fastest(Step, len(lives), readings),
+            "network": self.fastest(Ensemble, len(lives), features),
         }
         times = in_turns(trials, self.options.rounds)
         return {name: STEPS * len(lives) / seconds for name, seconds in times.items()}
