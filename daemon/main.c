@@ -47,7 +47,7 @@ static int words_matched(const struct command *command, int argc, char **argv)
 static int run(const struct command *command, int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    if (!command->run(argc, argv, &error)) {
+    if (!blas_check(&error) || !command->run(argc, argv, &error)) {
         fprintf(stderr, "ruld %s: %s\n", command->name, error->message);
         return error->domain == COMMAND_SETTINGS_ERROR ? EX_CONFIG : EXIT_FAILURE;
     }

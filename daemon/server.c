@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/blas.h"
 #include "daemon/fleet/alarm_book.h"
 #include "daemon/fleet/ingest.h"
 #include "daemon/http/http.h"
@@ -150,8 +149,7 @@ struct server *server_start(const struct config *config, GError **error)
         server->signals[i].data = server;
         uv_signal_start(&server->signals[i], take_signal, handled_signals[i]);
     }
-    if (blas_check(error) &&
-        (server->site = site_open(&server->loop, config->data,
+    if ((server->site = site_open(&server->loop, config->data,
                                   (int64_t)config->min_free_megabytes << 20, error)) &&
         start_notifier(server, config, error) &&
         (server->http = http_start(server->site, config, error)) && start_mqtt(server, error)) {

@@ -12,16 +12,23 @@ const fixture = simulated();
 const [early, late] = [fixture.running.filter((row) => row.cycle <= 10), fixture.running.filter((row) => row.cycle > 10)];
 const stored = async (daemon) => parseCsv(await daemon.get(`${F}/readings`)).length;
 
+const preloaded = (faults) => ({ LD_PRELOAD: join(dirname(trainer), "faults.so"), RULD_FAULTS: faults, ASAN_OPTIONS: "verify_asan_link_order=0" });
+
 async function withFaults(t, env = {}) {
   const faults = scratch();
-  const daemon = await Daemon.start(t, {
-    env: { LD_PRELOAD: join(dirname(trainer), "faults.so"), RULD_FAULTS: faults, ASAN_OPTIONS: "verify_asan_link_order=0", ...env },
-  });
+  const daemon = await Daemon.start(t, { env: { ...preloaded(faults), ...env } });
   await deploy(daemon, "f", fixture.model);
   await daemon.post(`${F}/readings`, early);
   const fault = (name, on) => (on ? writeFileSync(join(faults, name), "") : rmSync(join(faults, name)));
   return { daemon, fault };
 }
+
+test("nothing is predicted with a BLAS that multiplies wrongly", () => {
+  const env = { ...process.env, ...preloaded(dirname(file("wrong-products", ""))) };
+  const { status, stdout, stderr } = attempt(["predict", fixture.model, fixture.path("test.csv")], { env });
+  assert.deepEqual([status, stdout], [1, ""]);
+  assert.match(stderr, /multiplies wrongly.*OPENBLAS_CORETYPE/);
+});
 
 test("a write is answered only after its sync, while reads go on and the watchdog is not fed", async (t) => {
   const socket = join(scratch(), "notify");

@@ -1,5 +1,6 @@
-/* Preloaded into the daemon by tests, to make its disk misbehave. A fault lasts while a file of its
- * name exists in the directory $RULD_FAULTS. */
+/* Preloaded into the daemon by tests, to make its disk or BLAS misbehave. A fault lasts while a
+ * file of its name exists in the directory $RULD_FAULTS. */
+#include <cblas.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -32,9 +33,9 @@ int fsync(int fd)
     return sync_through("fsync", fd);
 }
 
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
-    return sync_through("fdatasync", fd);
+    return sync_through("fdatasync", fildes);
 }
 
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
@@ -54,4 +55,14 @@ int statvfs(const char *file, struct statvfs *buf)
     if (is_on("little-room"))
         buf->f_bavail = 1;
     return status;
+}
+
+void cblas_sgemv(enum CBLAS_ORDER order, enum CBLAS_TRANSPOSE trans, blasint m, blasint n,
+                 float alpha, const float *a, blasint lda, const float *x, blasint incx, float beta,
+                 float *y, blasint incy)
+{
+    ((__typeof__(cblas_sgemv) *)dlsym(RTLD_NEXT, "cblas_sgemv"))(order, trans, m, n, alpha, a, lda,
+                                                                 x, incx, beta, y, incy);
+    if (is_on("wrong-products"))
+        y[n - 1] += 1;
 }
