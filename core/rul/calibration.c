@@ -6,9 +6,8 @@
 
 #define TAIL 0.05
 #define ROUNDS 24
-#define FIRST_NODE                                                                                 \
-    (-1.2F) /* positions: the nodes are at RULs of 0.15, 0.3, 0.52, 0.85 and 1.34                  \
-             */
+/* As positions. The nodes are at RULs of 0.15, 0.3, 0.52, 0.85 and 1.34. */
+#define FIRST_NODE (-1.2F)
 #define NODE_SPACING 0.4F
 #define BANDS 4
 #define LEAST_BAND_COVERAGE 0.875
@@ -39,22 +38,23 @@ static float reach(const float *stretch, struct distribution law)
 void calibration_bounds(const struct calibration *calibration, struct distribution law,
                         float *lower, float *upper)
 {
-    *lower = law.location - reach(calibration->below, law);
+    *lower = distribution_lower(law.location, reach(calibration->below, law), calibration->floor);
     *upper = law.location + reach(calibration->above, law);
 }
 
 /* Moves each node's stretch until its share of misses on one side is TAIL. Bounds beyond the cap
  * are never shown, so they do not count. */
-static void fit_side(float *stretch, float side, const struct outcome *outcomes, size_t count,
-                     float cap)
+static void fit_side(struct calibration *calibration, float side, const struct outcome *outcomes,
+                     size_t count, float cap)
 {
+    float *stretch = side < 0 ? calibration->below : calibration->above;
     const float cap_position = distribution_position(cap);
-    for (size_t node = 0; node < CALIBRATION_NODES; node++)
-        stretch[node] = 1;
     for (size_t round = 0; round < ROUNDS; round++) {
         double excess[CALIBRATION_NODES] = {0}, rows[CALIBRATION_NODES] = {0};
         for (const struct outcome *at = outcomes; at < outcomes + count; at++) {
-            const float bound = at->law.location + side * reach(stretch, at->law);
+            float lower, upper;
+            calibration_bounds(calibration, at->law, &lower, &upper);
+            const float bound = side < 0 ? lower : upper;
             if (bound >= cap_position)
                 continue;
             const struct place place = place_of(at->law);
@@ -105,11 +105,13 @@ static void lower_for_top_band(struct calibration *calibration, const struct out
 }
 
 struct calibration calibration_fit(const struct outcome *outcomes, size_t count, size_t failures,
-                                   float cap)
+                                   float cap, float floor)
 {
-    struct calibration calibration;
-    fit_side(calibration.below, -1, outcomes, count, cap);
-    fit_side(calibration.above, 1, outcomes, count, cap);
+    struct calibration calibration = {.floor = floor};
+    for (size_t node = 0; node < CALIBRATION_NODES; node++)
+        calibration.below[node] = calibration.above[node] = 1;
+    fit_side(&calibration, -1, outcomes, count, cap);
+    fit_side(&calibration, 1, outcomes, count, cap);
 
     lower_for_top_band(&calibration, outcomes, count, cap);
 

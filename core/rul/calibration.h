@@ -12,6 +12,7 @@
 
 struct calibration {
     float below[CALIBRATION_NODES], above[CALIBRATION_NODES];
+    float floor; /* from distribution_floor */
 };
 
 /* One step of a failed life that was held out. */
@@ -23,7 +24,7 @@ struct outcome {
 /* `failures` is how many lives the outcomes come from: with few, the interval is made wider.
  * `cap` is in units of the scale, and may be infinite. */
 struct calibration calibration_fit(const struct outcome *outcomes, size_t count, size_t failures,
-                                   float cap);
+                                   float cap, float floor);
 
 /* The positions of the 5% and 95% quantiles. */
 void calibration_bounds(const struct calibration *calibration, struct distribution law,

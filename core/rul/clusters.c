@@ -76,12 +76,17 @@ static void fill_holes(struct cells *cells, float *point)
     }
 }
 
+/* Values are spread over their rounding, or the steps of a coarse sensor would pass for groups. */
 static void standardise(struct cells *cells, const struct sample *sample, bool few_valued_too)
 {
+    struct random random = {0};
     for (size_t i = 0; i < cells->rows * cells->width; i++) {
         const struct sensor_summary *summary = &sample->summaries[i % cells->width];
         const bool used = summary->deviation > 0 && (few_valued_too || !summary->few_valued);
-        cells->points[i] = used ? (sample->values[i] - summary->mean) / summary->deviation : 0;
+        const float rounding =
+            summary->few_valued ? 0 : summary->resolution * ((float)random_uniform(&random) - 0.5F);
+        cells->points[i] =
+            used ? (sample->values[i] - summary->mean + rounding) / summary->deviation : 0;
     }
     for (size_t row = 0; row < cells->rows; row++)
         fill_holes(cells, cells->points + row * cells->width);

@@ -195,6 +195,20 @@ static void score(struct course *course, const struct outcome *outcomes, size_t 
     course->validation.width = predictor->calibrated ? predictor->scale * width / below : NAN;
 }
 
+static float healthy_lower(const struct predictor *predictor, const struct outcome *outcomes,
+                           size_t count)
+{
+    struct moments bounds = {0};
+    for (const struct outcome *at = outcomes; at < outcomes + count; at++) {
+        float lower, upper;
+        calibration_bounds(&predictor->calibration, at->law, &lower, &upper);
+        if (at->rul * predictor->scale >= predictor->spans.typical / 2)
+            moments_add(&bounds,
+                        clamp(predictor->scale * distribution_rul(lower), 0, predictor->cap));
+    }
+    return predictor->calibrated ? (float)bounds.mean : 0;
+}
+
 bool course_finish(struct course *course)
 {
     struct predictor *predictor = &course->predictor;
@@ -204,9 +218,11 @@ bool course_finish(struct course *course)
         if (course->plan.cap == 0 && !predictor->plain)
             predictor->cap = choose_cap(course, outcomes, count);
         predictor->calibration = calibration_fit(outcomes, count, course->validation.failures,
-                                                 predictor->cap / predictor->scale);
+                                                 predictor->cap / predictor->scale,
+                                                 distribution_floor(predictor->scale));
         predictor->calibrated = course->failures >= LEAST_FAILURES_FOR_INTERVALS &&
                                 course->validation.failures >= LEAST_HELD_OUT_FAILURES;
+        predictor->healthy_lower = healthy_lower(predictor, outcomes, count);
         score(course, outcomes, count);
     }
     free(outcomes);

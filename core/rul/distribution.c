@@ -7,6 +7,8 @@
 /* The logarithm of the spread stays within this reach of its middle. */
 #define SPREAD_MIDDLE (-2.3F)
 #define SPREAD_REACH 2.5F
+#define TAIL 0.05F
+#define DEEPEST_FLOOR 15 /* in spreads, beyond which the law has nothing below it */
 
 float distribution_position(float rul)
 {
@@ -16,6 +18,20 @@ float distribution_position(float rul)
 float distribution_rul(float position)
 {
     return expf(clamp(position, -12, 20)) - DISTRIBUTION_SHIFT;
+}
+
+float distribution_floor(float scale)
+{
+    return logf(at_least(DISTRIBUTION_SHIFT - 1 / scale, 1e-6F));
+}
+
+float distribution_lower(float location, float reach, float floor)
+{
+    const float spread = reach / DISTRIBUTION_BOUND, depth = (location - floor) / spread;
+    if (!(depth > 0 && depth < DEEPEST_FLOOR))
+        return depth > 0 ? location - reach : location;
+    const float share = TAIL + (1 - 2 * TAIL) * fast_sigmoid(-depth);
+    return location + spread * logf(share / (1 - share));
 }
 
 VECTORISED static void from_outputs(const float *restrict outputs, size_t count,
@@ -68,13 +84,23 @@ float distribution_mean(struct distribution law, float cap)
     return sum / 10;
 }
 
-double distribution_cdf(const float knots[PREDICTION_KNOTS], double steps)
+static double logistic_through(const float knots[PREDICTION_KNOTS], double steps)
 {
     const double shift = knots[KNOT_SHIFT], median = knots[KNOT_MEDIAN] + shift;
-    if (steps < 0)
-        return 0;
-    const double distance = log((steps + shift) / median);
+    const double distance = log(fmax(steps + shift, 0) / median);
     const double reach =
         fabs(log((knots[distance < 0 ? KNOT_LOWER : KNOT_UPPER] + shift) / median));
     return 1 / (1 + exp(-DISTRIBUTION_BOUND * distance / fmax(reach, 1e-9)));
+}
+
+double distribution_cdf(const float knots[PREDICTION_KNOTS], double steps)
+{
+    if (steps < 0)
+        return 0;
+    const double share = logistic_through(knots, steps);
+    if (steps >= knots[KNOT_LOWER])
+        return share;
+    const double past = logistic_through(knots, -1);
+    const double tail = logistic_through(knots, knots[KNOT_LOWER]);
+    return past < share ? tail * (share - past) / (tail - past) : 0;
 }

@@ -20,6 +20,13 @@ struct distribution {
 float distribution_position(float rul);
 float distribution_rul(float position);
 
+/* The position of a failure one step ago. A running asset's RUL lies above it. */
+float distribution_floor(float scale);
+
+/* The position of the 5% quantile, where that would be `reach` below the median but for the floor.
+ * What the lower half of the law has below the floor is shared out over the rest of that half. */
+float distribution_lower(float location, float reach, float floor);
+
 /* outputs: [count, DISTRIBUTION_OUTPUTS]. laws: [count]. */
 void distribution_from_outputs(const float *outputs, size_t count, struct distribution *laws);
 
@@ -31,5 +38,5 @@ float distribution_loss(const float *outputs, float position, bool censored, flo
 float distribution_mean(struct distribution law, float cap);
 
 /* The probability that RUL is at most `steps`. Each side of the median has its own spread, so that
- * the curve passes through all three quantiles. */
+ * the curve passes through all three quantiles. It rises from 0 at the floor. */
 double distribution_cdf(const float knots[PREDICTION_KNOTS], double steps);

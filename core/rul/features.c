@@ -5,9 +5,8 @@
 #include "core/nn/vector.h"
 
 #define RECENT_TICKS 10.F
-#define LIFELONG_TICKS                                                                             \
-    4096.F /* beyond this the mean forgets, before float rounding can stall it                     \
-            */
+/* Beyond this the mean forgets, before float rounding can stall it. */
+#define LIFELONG_TICKS 4096.F
 #define EXACT_COUNT (1 << 24)
 #define OUTLIVED 1.5F
 #define IMPUTING_SWEEPS 4
@@ -111,7 +110,8 @@ void features_make(const struct regimes *regimes, const struct timescales *spans
     const size_t missing =
         impute(regimes, tick->standard, memory->means, features, features + 3 * sensors);
     remember(sensors, recent_rate, lifelong_rate, memory->means, features);
-    memory->blind += recent_rate * ((float)(missing == sensors) - memory->blind);
+    const float blindness = missing ? regimes_blindness(regimes, tick->standard) : 0;
+    memory->blind += recent_rate * (blindness - memory->blind);
 
     float *mix = memory->means + 2 * sensors, *rest = features + 4 * sensors;
     for (size_t r = 0; r < regimes->count; r++)

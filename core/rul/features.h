@@ -27,7 +27,7 @@ struct memory {
     float ticks;
     float elapsed; /* of the last tick, modulo what a float counts exactly */
     float watched; /* steps since the first tick */
-    float blind;   /* the recent share of ticks without any sensor */
+    float blind;   /* the recent mean of regimes_blindness */
     float means[]; /* [sensors] recent, [sensors] lifelong, [regimes] lifelong */
 };
 

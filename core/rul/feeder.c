@@ -51,6 +51,7 @@ struct lane {
     size_t thinning;           /* one in so many runs of those is played */
     bool age_unknown;
     size_t dead_sensor; /* or SIZE_MAX */
+    bool dead_betters;  /* so are all that show more wear */
     float dropouts;     /* the share of values that go missing */
     struct span dead, blackout, gap;
     struct memory *memory;
@@ -232,6 +233,7 @@ static void draw_hardships(struct feeder *feeder, struct lane *lane)
     lane->age_unknown = happens(feeder, chances->unknown_age);
     if (happens(feeder, chances->dead_sensor)) {
         lane->dead_sensor = random_below(random, sensors);
+        lane->dead_betters = happens(feeder, chances->dead_betters);
         lane->dead =
             (struct span){happens(feeder, 0.5F) ? 0 : random_below(random, track->rows), SIZE_MAX};
     }
@@ -285,8 +287,11 @@ static void spoil(struct feeder *feeder, const struct lane *lane, float *standar
     random_noise(&feeder->random, feeder->noise, sensors);
     vector_add(standard, feeder->noise, feeder->hardships->noise, sensors);
     vector_add(standard, lane->offsets, 1, sensors);
-    if (within(lane->dead, lane->row))
-        standard[lane->dead_sensor] = NAN;
+    const struct sensor_profile *profiles = feeder->predictor->regimes.profiles;
+    for (size_t i = 0; within(lane->dead, lane->row) && i < sensors; i++)
+        if (i == lane->dead_sensor ||
+            (lane->dead_betters && profiles[i].wear > profiles[lane->dead_sensor].wear))
+            standard[i] = NAN;
     const float lost = within(lane->blackout, lane->row) ? 1 : lane->dropouts;
     for (size_t i = 0; lost > 0 && i < sensors; i++)
         if (happens(feeder, lost))

@@ -118,14 +118,6 @@ struct consensus {
     struct distribution law;
 };
 
-static bool all_missing(const float *values, size_t sensors)
-{
-    for (size_t i = 0; i < sensors; i++)
-        if (!isnan(values[i]))
-            return false;
-    return true;
-}
-
 /* Everything before the network: sets its `input`. */
 static struct consensus begin_step(const struct predictor *predictor, const struct model_step *step,
                                    float *input, float *work)
@@ -146,7 +138,7 @@ static struct consensus begin_step(const struct predictor *predictor, const stru
         predictor, step->values, step->after + smoother_at(predictor), posterior, standard);
     if (predictor->plain) {
         memory_pass_time(memory, step->elapsed);
-        memory->blind = all_missing(step->values, regimes->sensors);
+        memory->blind = regimes_blindness(regimes, step->values);
     } else {
         const struct tick tick = {standard, posterior, step->age, step->elapsed};
         features_make(regimes, &predictor->spans, &tick, memory, input);
@@ -217,12 +209,15 @@ static void finish_step(const struct predictor *predictor, struct consensus *vot
 
     float lower, upper;
     calibration_bounds(&predictor->calibration, law, &lower, &upper);
-    /* The network has no grounds for confidence on what it never saw, or without any sensor. */
+    /* The network has no grounds for confidence on what it never saw, or blind to wear. */
     const float least_reach =
         DISTRIBUTION_BOUND * IGNORANT_SPREAD * (prediction->out_of_range ? 1 : vote->blind);
     const float scale = predictor->scale, cap = predictor->cap;
     float *knots = prediction->knots;
-    knots[KNOT_LOWER] = scale * distribution_rul(at_most(lower, law.location - least_reach));
+    if (least_reach > 0)
+        lower = at_most(
+            lower, distribution_lower(law.location, least_reach, predictor->calibration.floor));
+    knots[KNOT_LOWER] = scale * distribution_rul(lower);
     knots[KNOT_MEDIAN] = scale * distribution_rul(law.location);
     knots[KNOT_UPPER] = scale * distribution_rul(at_least(upper, law.location + least_reach));
     knots[KNOT_SHIFT] = scale * DISTRIBUTION_SHIFT;

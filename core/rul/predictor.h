@@ -20,7 +20,8 @@ struct predictor {
     float scale; /* the RUL, in steps, that is 1 to the network */
     float cap;   /* in steps; may be infinite */
     struct calibration calibration;
-    bool calibrated; /* otherwise it gives no bounds */
+    bool calibrated;     /* otherwise it gives no bounds */
+    float healthy_lower; /* the mean lower bound, in steps, with half a life left; 0 if unknown */
 
     struct network network;
     float *parameters; /* [members, network.parameter_count] */

@@ -6,7 +6,8 @@
 /* How often a training pass over a life is made to look like a plant's data. */
 struct hardships {
     float late_start, unknown_age, dead_sensor, dropouts, blackout, gap;
-    float noise; /* added at each tick, in an expert's units */
+    float dead_betters; /* the chance that a dead sensor takes those that show more wear with it */
+    float noise;        /* added at each tick, in an expert's units */
     /* Added to each sensor for a whole pass, so that a life cannot be known by its sensors' biases.
      * In deviations of those among the lives, over the square root of the number of failures. */
     float offset;

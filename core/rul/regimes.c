@@ -16,6 +16,8 @@
 #define LINEAR_REACH 5.F
 #define FULL_REACH 50.F
 #define HEALTHY_PROGRESS 0.3F
+#define WORN_PROGRESS 0.8F
+#define LEAST_WEAR 1e-3
 #define RANGE_MARGIN 0.5F /* of a regime's range */
 #define RIDGE 0.02
 
@@ -89,6 +91,14 @@ bool regimes_in_range(const struct regimes *regimes, const float *values, size_t
             values[i] > regimes->profiles[i].high[regime])
             return false;
     return true;
+}
+
+float regimes_blindness(const struct regimes *regimes, const float *values)
+{
+    float lost = 0;
+    for (size_t i = 0; i < regimes->sensors; i++)
+        lost += isnan(values[i]) ? regimes->profiles[i].wear : 0;
+    return at_most(lost * lost * lost * lost, 1);
 }
 
 float regimes_healthy(const struct regimes *regimes, size_t sensor, const float *posterior)
@@ -211,15 +221,38 @@ static void invert(float *matrix, size_t size)
     }
 }
 
-/* standard: room for [rows, sensors]. */
-static void fit_regression(struct regimes *regimes, const struct sample *sample, float *standard)
+/* standard: [rows, sensors]. */
+static void standardise_sample(const struct regimes *regimes, const struct sample *sample,
+                               float *standard)
 {
-    const size_t sensors = regimes->sensors;
-    for (size_t at = 0; at < sample->rows * sensors; at += sensors) {
+    for (size_t at = 0; at < sample->rows * sample->sensors; at += sample->sensors) {
         float posterior[MOST_REGIMES];
         regimes_gate(regimes, sample->values + at, posterior);
         regimes_standardise(regimes, sample->values + at, posterior, standard + at);
     }
+}
+
+/* A sensor shows wear by lying further from health, to either side, late in life than early. */
+static void fit_wear(struct regimes *regimes, const struct sample *sample, const float *standard)
+{
+    float total = 0;
+    for (size_t i = 0; i < regimes->sensors; i++) {
+        struct moments early = {0}, late = {0};
+        for (size_t row = 0; row < sample->rows; row++) {
+            const float value = standard[row * sample->sensors + i], at = sample->progress[row];
+            if (!isnan(value) && (at < HEALTHY_PROGRESS || at > WORN_PROGRESS))
+                moments_add(at < HEALTHY_PROGRESS ? &early : &late, value * value);
+        }
+        total += regimes->profiles[i].wear = (float)fmax(late.mean - early.mean, LEAST_WEAR);
+    }
+    for (size_t i = 0; i < regimes->sensors; i++)
+        regimes->profiles[i].wear /= total;
+}
+
+/* Overwrites `standard`. */
+static void fit_regression(struct regimes *regimes, const struct sample *sample, float *standard)
+{
+    const size_t sensors = regimes->sensors;
     for (size_t i = 0; i < sample->rows * sensors; i++)
         standard[i] = isnan(standard[i]) ? 0 : standard[i] / sqrtf((float)sample->rows);
     float *matrix = memset(regimes->regression, 0, sensors * sensors * sizeof *matrix);
@@ -245,6 +278,8 @@ bool regimes_fit(struct regimes *regimes, const struct sample *sample, const str
             fit_profile(regimes, sample, labels, i);
         fit_prior(regimes, sample, labels, prior);
         fit_ranges(regimes, sample, lives, life_count);
+        standardise_sample(regimes, sample, standard);
+        fit_wear(regimes, sample, standard);
         fit_regression(regimes, sample, standard);
     }
     free(labels);

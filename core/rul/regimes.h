@@ -15,6 +15,7 @@ struct sensor_profile {
     float log_sharpness[MOST_REGIMES];
     float low[MOST_REGIMES], high[MOST_REGIMES]; /* beyond these a value is out of range */
     float healthy[MOST_REGIMES];                 /* the mean early in life */
+    float wear;                /* its share of the signs of wear that all sensors show */
     float middle, range_scale; /* for the paper preset: these map all regimes to [-1, 1] */
 };
 
@@ -43,6 +44,10 @@ void regimes_rescale(const struct regimes *regimes, const float *values, size_t 
                      float *scaled);
 
 bool regimes_in_range(const struct regimes *regimes, const float *values, size_t regime);
+
+/* From 0 to 1: near 1 if all that show wear are among the missing `values`, and near 0 while a fair
+ * part of them is left. */
+float regimes_blindness(const struct regimes *regimes, const float *values);
 
 /* What a healthy asset shows on a sensor under that posterior. */
 float regimes_healthy(const struct regimes *regimes, size_t sensor, const float *posterior);

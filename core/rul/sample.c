@@ -29,6 +29,17 @@ static int ascending(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* Overwrites `sorted`. */
+static float median_gap(float *sorted, size_t count)
+{
+    size_t gaps = 0;
+    for (size_t i = 1; i < count; i++)
+        if (sorted[i] != sorted[i - 1])
+            sorted[gaps++] = sorted[i] - sorted[i - 1];
+    qsort(sorted, gaps, sizeof *sorted, ascending);
+    return gaps ? sorted[gaps / 2] : 0;
+}
+
 static void summarise(struct sample *sample, size_t sensor, float *sorted)
 {
     float *column = sample->values + sensor;
@@ -49,6 +60,7 @@ static void summarise(struct sample *sample, size_t sensor, float *sorted)
         summary->least = low - FENCE_RANGES * (high - low);
         summary->most = high + FENCE_RANGES * (high - low);
     }
+    summary->resolution = median_gap(sorted, count);
     struct moments moments = {0};
     for (size_t row = 0; row < sample->rows; row++) {
         float *value = &column[row * sample->sensors];

@@ -7,6 +7,7 @@
 struct sensor_summary {
     float mean, deviation;
     float least, most; /* values beyond these are glitches, and are left out of all statistics */
+    float resolution;  /* the usual distance between neighbouring values */
     bool seen;         /* it has a value at all */
     bool few_valued;   /* a flag, a setting, or a signal hidden by its rounding */
 };

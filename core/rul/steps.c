@@ -234,13 +234,16 @@ static struct passage pass_events(const struct stepper *stepper, const struct ti
                                   struct position to)
 {
     struct passage passage = {.phase = LIFE_RUNNING};
+    bool ends_there = false;
     for (size_t i = stepper->started ? first_event_from(timeline, stepper->newest) : 0;
          i < timeline->event_count; i++) {
         const struct event *event = &timeline->events[i];
         const int order = position_compare(event->at, to);
         if (order > 0)
             break;
-        if (event->kind == EVENT_AGE && (order < 0 || !stepper->started)) {
+        /* An age that comes with the end of a life is that of the next. */
+        ends_there |= order == 0 && event_ends_life(event->kind);
+        if (event->kind == EVENT_AGE && !ends_there) {
             if (event->at.run == to.run || event->at.clock == CLOCK_AT_START)
                 passage.age = event;
         } else if (event_ends_life(event->kind) && order < 0) {
@@ -297,6 +300,15 @@ void stepper_feed(struct stepper *stepper, const struct timeline *timeline,
             channel_add(&stepper->channels[i], rules, i, reading->at.clock, reading->values[i]);
 }
 
+/* A counter that is only read now and then leaps every time. */
+static bool is_wild(const struct stepper *stepper, const struct step_rules *rules,
+                    struct position to)
+{
+    const int64_t gap = to.clock - stepper->newest.clock;
+    return rules->clock == CLOCK_CYCLE && to.run == stepper->newest.run && gap > rules->max_jump &&
+           gap / 4 > stepper->last_gap;
+}
+
 enum step_fit stepper_fit(const struct stepper *stepper, const struct timeline *timeline,
                           const struct reading *reading)
 {
@@ -305,12 +317,8 @@ enum step_fit stepper_fit(const struct stepper *stepper, const struct timeline *
         return STEP_FITS;
     if (position_compare(reading->at, stepper->at) < 0)
         return STEP_LATE;
-    const int64_t gap = reading->at.clock - stepper->newest.clock;
-    if (gap > 0) {
-        /* A counter that is only read now and then leaps every time. */
-        const bool wild = gap > rules->max_jump && gap / 4 > stepper->last_gap;
-        return rules->clock == CLOCK_CYCLE && wild && !reading->released ? STEP_JUMPS : STEP_FITS;
-    }
+    if (reading->at.clock > stepper->newest.clock)
+        return is_wild(stepper, rules, reading->at) && !reading->released ? STEP_JUMPS : STEP_FITS;
     for (size_t i = 0; i < rules->sensors; i++) {
         const struct channel *channel = &stepper->channels[i];
         if (channel->received && reading->at.clock < channel->last_clock &&
@@ -396,6 +404,9 @@ enum life_phase stepper_phase(const struct stepper *stepper, const struct timeli
 {
     const bool runs = stepper->has_run || is_running(stepper, timeline->rules);
     const enum life_phase own = runs ? LIFE_RUNNING : stepper->phase;
+    const struct event *end = stepper_life_end(stepper, timeline).event;
+    if (end && is_wild(stepper, timeline->rules, end->at))
+        return own;
     const enum life_phase ahead = pass_events(stepper, timeline, POSITION_LAST).phase;
     return own == LIFE_ENDED || ahead == LIFE_RUNNING ? own : ahead;
 }

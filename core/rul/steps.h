@@ -100,6 +100,7 @@ enum life_phase {
     LIFE_RENEWED, /* by a replacement, with no running reading since */
 };
 
+/* An event that lies a wild leap of the counter ahead may be mistyped, and does not show yet. */
 enum life_phase stepper_phase(const struct stepper *stepper, const struct timeline *timeline);
 
 /* The cycle, or the start of the interval, that holds a clock value. */

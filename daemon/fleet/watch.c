@@ -7,6 +7,9 @@
 #define WARNING_SHARE 0.3
 #define CRITICAL_SHARE 0.1
 
+/* A model that can tell little gives all assets a low bound. It must not raise an alarm on each. */
+#define WARNING_OF_HEALTHY 0.5
+
 /* A life law alone has no cap. This share of the life that it gives an asset stands in for one. */
 #define CAP_OF_LAW_LIFE 0.5
 
@@ -61,14 +64,15 @@ gboolean watch_rules_from_json(const json_t *stated, const struct schema *schema
     return TRUE;
 }
 
-/* The cap or, for a model without one, what it would be: most of a typical life. */
-static double scale_of(const struct model *model)
+/* For a model without a cap, a typical life stands in. */
+static double default_warning(const struct model *model)
 {
     if (!model)
         return NAN;
     const struct baseline *baseline = model_baseline(model);
-    return fmin(isfinite(model_cap(model)) ? model_cap(model) : NAN,
-                baseline ? baseline_quantile(baseline, 0, 0.5) : NAN);
+    const double scale = fmin(isfinite(model_cap(model)) ? model_cap(model) : NAN,
+                              baseline ? baseline_quantile(baseline, 0, 0.5) : NAN);
+    return fmin(WARNING_SHARE * scale, WARNING_OF_HEALTHY * model_healthy_lower(model));
 }
 
 void watch_rules_resolve(struct watch_rules *rules, const struct model *model)
@@ -81,7 +85,7 @@ void watch_rules_resolve(struct watch_rules *rules, const struct model *model)
         return;
     }
     if (isnan(*warning))
-        *warning = fmax(WARNING_SHARE * scale_of(model), *critical);
+        *warning = fmax(default_warning(model), *critical);
     if (isnan(*critical))
         *critical = *warning * CRITICAL_SHARE / WARNING_SHARE;
 }

@@ -9,6 +9,9 @@
 #include "daemon/store/alarm_log.h"
 
 #define LIVES_LISTED 200
+/* A counter does not tell how old a reading is. One that comes with more steps than this, or than
+ * half its life, is the last of a stretch of history. */
+#define HISTORY_STEPS 32
 
 struct scorecard {
     const struct pipeline *pipeline;
@@ -57,9 +60,12 @@ static GArray *forecasts_of(const struct scorecard *card, const struct recorded_
                             struct cursor *log)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct forecast));
-    for (size_t step = 0; step < life->life.steps; step++) {
+    const size_t history = MIN(HISTORY_STEPS, life->life.steps / 2);
+    for (size_t step = 0, late = 0; step < life->life.steps; step++) {
         const struct record *record = cursor_seek(log, life->at[step]);
-        if (!record || (record->flags & ISSUED_BACKFILL))
+        const gboolean ends_history = late > history;
+        late = !record || (record->flags & ISSUED_BACKFILL) ? late + 1 : 0;
+        if (late || ends_history)
             continue;
         const struct issued issued = record_issued(record);
         const json_t *cap = g_hash_table_lookup(card->caps, GUINT_TO_POINTER(issued.model));

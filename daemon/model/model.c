@@ -131,6 +131,12 @@ const struct baseline *model_baseline(const struct model *model)
     return model->baseline.shape > 0 && model->baseline.scale > 0 ? &model->baseline : NULL;
 }
 
+double model_healthy_lower(const struct model *model)
+{
+    const float lower = model->predictor.healthy_lower;
+    return lower > 0 && !model->knowledge.specs.life_law ? lower : NAN;
+}
+
 gboolean model_trained_on(const struct model *model, const struct life *life)
 {
     return survey_has_life(model->fingerprints, model->fingerprint_count, life,

@@ -38,6 +38,9 @@ size_t model_regimes(const struct model *model);
 /* The age-only law of the same training lives; NULL if there is none. */
 const struct baseline *model_baseline(const struct model *model);
 
+/* The lower bound, in steps, that assets with half a life left had on average; NaN if unknown. */
+double model_healthy_lower(const struct model *model);
+
 /* Whether it was trained on this life, or on an earlier part of it, going by its first steps. */
 gboolean model_trained_on(const struct model *model, const struct life *life);
 

@@ -83,15 +83,15 @@ void predictor_write(const struct predictor *predictor, struct safetensors *file
 {
     const struct network_shape *shape = &predictor->shape;
     const struct timescales *spans = &predictor->spans;
-    json_t *network =
-        json_pack("{sb sb si si si s[iii] si si si sf sf sf sf sf}", "plain", predictor->plain,
-                  "calibrated", predictor->calibrated, "regimes", (int)predictor->regimes.count,
-                  "members", (int)predictor->members, "experts", (int)shape->experts,
-                  "expert_widths", (int)shape->expert_widths[0], (int)shape->expert_widths[1],
-                  (int)shape->expert_widths[2], "hidden", (int)shape->hidden, "head_width",
-                  (int)shape->head_width, "stride", (int)spans->stride, "scale", predictor->scale,
-                  "cap", isinf(predictor->cap) ? 0 : predictor->cap, "typical", spans->typical,
-                  "longest", spans->longest, "oldest", spans->oldest);
+    json_t *network = json_pack(
+        "{sb sb si si si s[iii] si si si sf sf sf sf sf sf}", "plain", predictor->plain,
+        "calibrated", predictor->calibrated, "regimes", (int)predictor->regimes.count, "members",
+        (int)predictor->members, "experts", (int)shape->experts, "expert_widths",
+        (int)shape->expert_widths[0], (int)shape->expert_widths[1], (int)shape->expert_widths[2],
+        "hidden", (int)shape->hidden, "head_width", (int)shape->head_width, "stride",
+        (int)spans->stride, "scale", predictor->scale, "cap",
+        isinf(predictor->cap) ? 0 : predictor->cap, "typical", spans->typical, "longest",
+        spans->longest, "oldest", spans->oldest, "healthy_lower", predictor->healthy_lower);
     json_object_set_new(safetensors_document(file), "network", network);
     transfer_all(&(struct transfer){.to = file}, predictor);
 }
@@ -131,6 +131,9 @@ static gboolean read_settings(struct predictor *predictor, const json_t *network
         .oldest = read_number(json_object_get(network, "oldest"), 0, 1e38, &valid),
     };
     predictor->scale = read_number(json_object_get(network, "scale"), 0.5, 1e19, &valid);
+    predictor->calibration.floor = distribution_floor(predictor->scale);
+    predictor->healthy_lower =
+        read_number(json_object_get(network, "healthy_lower"), 0, 1e38, &valid);
     const float cap = read_number(json_object_get(network, "cap"), 0, 1e19, &valid);
     predictor->cap = cap > 0 ? cap : INFINITY;
     return valid && (shape->experts == 1 || predictor->members == 1);

@@ -3,7 +3,8 @@
 // reproduce.mjs.
 import { readFileSync } from "node:fs";
 
-import { file, seeded, shuffled } from "../system/harness.mjs";
+import { file } from "../system/harness.mjs";
+import { seeded, shuffled } from "../system/random.mjs";
 import { data, evaluate, evaluateTest, mean, printTable, seeds, summary, train } from "./runs.mjs";
 
 const SETS = ["FD001", "FD002", "FD003"];

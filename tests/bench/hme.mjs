@@ -2,7 +2,8 @@
 // RUNS sets the number of runs (10, as in the paper).
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { file, parseCsv, root, ruld, scratch, seeded, shared, shuffled } from "../system/harness.mjs";
+import { file, parseCsv, root, ruld, scratch, shared } from "../system/harness.mjs";
+import { seeded, shuffled } from "../system/random.mjs";
 import { knowledge, vehicle } from "./vehicle.mjs";
 
 const runs = Number(process.env.RUNS ?? 10);

@@ -186,7 +186,7 @@ class Step(nn.Module):
         self.settings = file.network
         profiles = file.tensors["regimes.profiles"]
         self.sensors, self.regimes = len(profiles), self.settings["regimes"]
-        tables = profiles[:, :-2].unflatten(1, (-1, MOST_REGIMES)).permute(1, 2, 0)
+        tables = profiles[:, :-3].unflatten(1, (-1, MOST_REGIMES)).permute(1, 2, 0)
         tables = tables[:, : self.regimes]
         self.mean, self.scale, self.sharpness, self.log_sharpness = constant(tables[:4])
         self.sharpness = self.sharpness * math.sqrt(0.5)
@@ -196,7 +196,6 @@ class Step(nn.Module):
         self.log_prior = constant(file.tensors["regimes.log_prior"])
         sides = [file.tensors[f"calibration.{side}"] for side in ("below", "above")]
         self.reaches = BOUND * torch.stack(sides)
-        self.sides = constant(torch.tensor([-1.0, 1.0]))
         self.nodes = constant(torch.arange(len(sides[0])).float())
         self.deciles = constant(torch.linspace(0.05, 0.95, 10).logit())
 
@@ -251,13 +250,16 @@ class Step(nn.Module):
         location, spread = self.law(outputs)
         place = ((location + 1.2) / 0.4).clamp(0, len(self.nodes) - 1)
         reach = spread * (self.reaches @ (1 - (place - self.nodes).abs()).relu())
-        bounds = rul(location + self.sides * reach.maximum(strange * (0.4 * BOUND)))
+        below, above = reach.maximum(strange * (0.4 * BOUND)).split(1)
+        floor = math.log(SHIFT - 1 / self.settings["scale"])
+        share = 0.05 + 0.9 * (BOUND * (floor - location) / below).sigmoid()
+        lower = rul(location + (below / BOUND * (share / (1 - share)).log()).clamp(max=0))
+        upper = rul(location + above)
         if self.settings["plain"]:
             middle = rul(location)
         else:
             middle = rul(location + spread * self.deciles).mean(0, keepdim=True)
-        lower, upper = bounds.split(1)
-        return torch.cat([middle.maximum(lower).minimum(upper), bounds])
+        return torch.cat([middle.maximum(lower).minimum(upper), lower, upper])
 
     def forward(self, reading: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
         age, values = reading.split([1, self.sensors])

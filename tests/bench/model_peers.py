@@ -87,7 +87,9 @@ class Contest:
             differences.append(torch.cat(theirs) - ours)
         return torch.stack(differences).abs().max().item()
 
-    def fastest(self, kind: type[Ensemble | Step], lanes: int, inputs: Tensor) -> Callable[[], float]:
+    def fastest(
+        self, kind: type[Ensemble | Step], lanes: int, inputs: Tensor
+    ) -> Callable[[], float]:
         trials = {
             str(layout): partial(trial_seconds, Player(kind(self.file, layout, lanes), inputs))
             for layout in self.layouts

@@ -6,7 +6,7 @@
 //   node tests/bench/vehicle.mjs [ROWS [SEED]] > vehicle.csv
 //   node tests/bench/vehicle.mjs spec > vehicle.json
 import { fileURLToPath } from "node:url";
-import { seeded } from "../system/harness.mjs";
+import { seeded } from "../system/random.mjs";
 
 const NOISE_KW = 0.3;
 const REAL = { copper: 1, iron: 1, regeneration: 0.8, drag: 0.55 };

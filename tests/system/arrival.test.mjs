@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertSame, assertServes, deploy, failedLives, predict, simulated, toCsv } from "./fixture.mjs";
-import { Daemon, sanitized, seeded, shuffled } from "./harness.mjs";
+import { Daemon, sanitized } from "./harness.mjs";
+import { seeded, shuffled } from "./random.mjs";
 
 const HOUR_MS = 3600000;
 const START_MS = Date.UTC(2024, 0, 1);

@@ -70,19 +70,6 @@ export function parseCsv(text) {
   return rows.map((row) => Object.fromEntries(header.map((name, i) => [name, row[i]])));
 }
 
-/** A seeded generator of numbers in [0, 1). */
-export function seeded(seed) {
-  let state = (seed * 7919 + 12345) % 2147483647;
-  return () => (state = (state * 48271) % 2147483647) / 2147483647;
-}
-
-export function shuffled(items, random) {
-  return items
-    .map((item) => [random(), item])
-    .sort((a, b) => a[0] - b[0])
-    .map(([, item]) => item);
-}
-
 /** Polls until `probe` gives something truthy, and returns that. */
 export async function eventually(probe, what, seconds = 120) {
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(25)) {

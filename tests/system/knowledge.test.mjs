@@ -4,7 +4,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 import { assertRefused, assertServes, deploy, failedLives, groupBy, predict, simulated, toCsv } from "./fixture.mjs";
-import { attempt, Daemon, eventually, file, root, ruld, scratch, seeded, shuffled } from "./harness.mjs";
+import { attempt, Daemon, eventually, file, root, ruld, scratch } from "./harness.mjs";
+import { seeded, shuffled } from "./random.mjs";
 
 const pumps = simulated();
 const FLEET = "/v1/fleets/pumps";

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { toCsv } from "./fixture.mjs";
-import { attempt, file, parseCsv, root, ruld, scratch, seeded, shared, shuffled, trainer } from "./harness.mjs";
+import { attempt, file, parseCsv, root, ruld, scratch, shared, trainer } from "./harness.mjs";
+import { seeded, shuffled } from "./random.mjs";
 
 const CAP = 40;
 

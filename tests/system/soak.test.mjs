@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assertServes, deploy, groupBy, predict, simulated, toCsv } from "./fixture.mjs";
-import { background, binary, Daemon, eventually, file, ruld, sanitized, scratch, seeded } from "./harness.mjs";
+import { background, binary, Daemon, eventually, file, ruld, sanitized, scratch } from "./harness.mjs";
+import { seeded } from "./random.mjs";
 
 const KILLS = Number(process.env.KILLS ?? (sanitized ? 4 : 12));
 const F = "/v1/fleets/f";

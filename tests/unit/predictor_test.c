@@ -286,6 +286,60 @@ static void what_was_never_seen_gets_a_wide_answer(void **state)
     assert_true(prediction.out_of_range && is_wide(prediction));
 }
 
+/* The sensors that drift die half way through each life, and the others go on looking healthy. */
+static void losing_every_sign_of_wear_leaves_an_honest_interval(void **state)
+{
+    (void)state;
+    static float values[LONGEST * SENSORS];
+    static struct prediction all[LONGEST];
+    float memory[STATE];
+    size_t sure_of_life = 0;
+    for (size_t i = TRAINING; i < LIVES; i++) {
+        struct life life = pumps.lives[i];
+        for (size_t at = 0; at < life.steps * SENSORS; at++) {
+            const bool dead =
+                at / SENSORS > life.steps / 2 && simulation_default().drifts[at % SENSORS];
+            values[at] = dead ? NAN : life.values[at];
+        }
+        life.values = values;
+        predictor_replay(predictor, &life, memory, scratch, all, NULL);
+        sure_of_life += all[life.steps - 15].lower > 15;
+    }
+    assert_in_range(sure_of_life, 0, (LIVES - TRAINING) / 4);
+}
+
+static void a_wide_law_has_no_heap_of_probability_at_zero(void **state)
+{
+    (void)state;
+    const float scale = 1000, location = distribution_position(0.6F), reach = 2;
+    const float lower = distribution_lower(location, reach, distribution_floor(scale));
+    const float knots[] = {scale * distribution_rul(lower), 600,
+                           scale * distribution_rul(location + reach), scale * DISTRIBUTION_SHIFT};
+    assert_true(distribution_rul(location - reach) < 0 && knots[KNOT_LOWER] > 20);
+    assert_true(distribution_cdf(knots, 1) > 0 && distribution_cdf(knots, 1) < 0.005);
+    assert_float_equal(distribution_cdf(knots, knots[KNOT_LOWER] - 0.01), 0.05, 1e-4);
+}
+
+static void the_steps_of_a_coarse_sensor_are_no_regimes(void **state)
+{
+    (void)state;
+    static float values[TRAINING][LONGEST];
+    struct life lives[TRAINING];
+    struct random random = {3};
+    for (size_t i = 0; i < TRAINING; i++) {
+        lives[i] = pumps.lives[i];
+        lives[i].values = values[i];
+        for (size_t t = 0; t < lives[i].steps; t++)
+            values[i][t] = roundf((float)(1.5 * random_normal(&random) +
+                                          30 * pow((double)t / (double)lives[i].steps, 6)));
+    }
+    struct course course;
+    assert_true(
+        course_begin(&course, &(struct course_plan){.recipe = recipe_default}, lives, TRAINING, 1));
+    assert_int_equal(course.predictor.regimes.count, 1);
+    course_clear(&course);
+}
+
 static void the_lifelong_mean_still_moves_after_a_million_steps(void **state)
 {
     (void)state;
@@ -415,6 +469,9 @@ int main(void)
         cmocka_unit_test(long_lives_train_in_few_updates),
         cmocka_unit_test(batches_agree_with_single_steps),
         cmocka_unit_test(what_was_never_seen_gets_a_wide_answer),
+        cmocka_unit_test(losing_every_sign_of_wear_leaves_an_honest_interval),
+        cmocka_unit_test(a_wide_law_has_no_heap_of_probability_at_zero),
+        cmocka_unit_test(the_steps_of_a_coarse_sensor_are_no_regimes),
         cmocka_unit_test(the_lifelong_mean_still_moves_after_a_million_steps),
         cmocka_unit_test(drifting_sensors_rank_first_and_contributions_add_up),
         cmocka_unit_test(regimes_are_found_despite_holes_glitches_and_a_fault_that_jumps),
