@@ -96,6 +96,8 @@ gboolean destination_send(struct destination *destination, const struct batch *b
     g_autoptr(json_t) answer =
         client_post_readings(destination->client, destination->fleet, batch, first, count, error);
     destination->stored += json_integer_value(json_object_get(answer, "stored"));
+    destination->replaced += json_integer_value(json_object_get(answer, "replaced"));
+    destination->new_runs += json_integer_value(json_object_get(answer, "new_runs"));
     destination->duplicates += json_integer_value(json_object_get(answer, "duplicates"));
     destination->set_aside += json_integer_value(json_object_get(answer, "set_aside"));
     if (!answer && destination->stored)
@@ -112,6 +114,16 @@ void destination_print_counts(const struct destination *destination)
         printf(", %lld set aside as far in the future or a leap of the counter",
                destination->set_aside);
     printf(".\n");
+    if (destination->replaced)
+        printf("Rows that replaced other values at the same asset and %s: %lld.\n",
+               schema_clock_field(destination->schema), destination->replaced);
+    if (destination->new_runs)
+        printf("New runs, each a new life, where a counter went back to its start: %lld.\n",
+               destination->new_runs);
+    if (destination->schema->rules.clock == CLOCK_CYCLE &&
+        (destination->replaced || destination->new_runs))
+        puts("If that is not meant, delete these assets' readings and load them again, oldest "
+             "first or with a column \"run\" that numbers each asset's lives from 0.");
 }
 
 void destination_show_progress(const char *doing, double share, gint64 *shown_us)

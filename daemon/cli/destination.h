@@ -17,7 +17,7 @@ struct destination {
     gboolean exists;
 
     int64_t latest; /* the greatest clock value that import has read; 0 before any */
-    json_int_t stored, duplicates, set_aside;
+    json_int_t stored, replaced, new_runs, duplicates, set_aside;
 };
 
 /* Adds --fleet, --create, the client's options and the table's, with `more_sets` of those. */

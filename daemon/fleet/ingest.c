@@ -53,6 +53,8 @@ static void count(struct fleet_counts *counts, const struct change *change)
     counts->stored += change->stored;
     counts->duplicates += change->duplicates;
     counts->set_aside += change->set_aside;
+    counts->replaced += change->replaced;
+    counts->new_runs += change->new_runs;
 }
 
 static void part_done(void *data, const struct change *change, const GError *error)

@@ -1,5 +1,7 @@
 #include "daemon/fleet/runs.h"
 
+#include <float.h>
+
 /* Readings around a repair get lost, so a counter or an event this near a run's start or end is at
  * it. Without an event to say that there was a repair, the start must be nearer. */
 #define SLACK 10
@@ -17,12 +19,28 @@
 /* Of the runs before the newest, how many a reading that continues it may be a copy from. */
 #define RECENT_RUNS 2
 
+/* Rounding that moves every value by more than this share is too coarse to show a copy. */
+#define TELLING_ROUNDING 0.05F
+
 /* How a reading compares with the one stored at its cycle in some run. */
 struct likeness {
     bool stored;
-    size_t same, different;
+    size_t same, rounded, different;
     size_t added, lacking; /* sensors that only it has, and that only the stored one has */
 };
+
+/* Whether one of two values is the other written with fewer decimals. */
+static bool is_rounding(float a, float b)
+{
+    const double gap = fabsf(a - b) - FLT_EPSILON * fabsf(a);
+    double scale = 1;
+    for (int decimals = 0; decimals <= FLT_DECIMAL_DIG && gap * scale <= 0.5; decimals++) {
+        if ((float)(round(a * scale) / scale) == a || (float)(round(b * scale) / scale) == b)
+            return true;
+        scale *= 10;
+    }
+    return false;
+}
 
 static struct likeness compare(const struct run_source *source, const struct run *run,
                                int64_t clock, const float *values)
@@ -32,6 +50,7 @@ static struct likeness compare(const struct run_source *source, const struct run
             ? source->find(source->context, (struct position){.clock = clock, .run = run->number})
             : NULL;
     struct likeness likeness = {.stored = stored != NULL};
+    bool telling = false;
     for (size_t i = 0; stored && i < source->sensors; i++) {
         if (value_is_absent(values[i]))
             likeness.lacking += !value_is_absent(stored[i]);
@@ -39,8 +58,16 @@ static struct likeness compare(const struct run_source *source, const struct run
             likeness.added++;
         else if (stored[i] == values[i] || (isnan(stored[i]) && isnan(values[i])))
             likeness.same++;
-        else
+        else if (likeness.different || !is_rounding(stored[i], values[i]))
             likeness.different++;
+        else {
+            likeness.rounded++;
+            telling |= fabsf(stored[i] - values[i]) <= TELLING_ROUNDING * fabsf(stored[i]);
+        }
+    }
+    if (likeness.different || (!telling && !likeness.same)) {
+        likeness.different += likeness.rounded;
+        likeness.rounded = 0;
     }
     return likeness;
 }
@@ -49,7 +76,9 @@ static enum run_verdict verdict_of(struct likeness likeness)
 {
     if (!likeness.stored)
         return RUN_NEW;
-    return likeness.different || likeness.added ? RUN_AMENDS : RUN_DUPLICATE;
+    if (likeness.different || likeness.rounded)
+        return RUN_REPLACES;
+    return likeness.added ? RUN_ADDS : RUN_DUPLICATE;
 }
 
 static struct run *run_at(const GArray *runs, guint index)
@@ -134,22 +163,26 @@ static bool trails(const struct run_source *source, const struct run *previous,
 
 /* The earlier run that the reading is a copy from, or NULL. One that continues the newest run is
  * most likely new, and then one sensor's value that an earlier run also had means nothing; unless
- * copies have just been coming. */
+ * copies have just been coming. An exact copy counts before a rounded one. */
 static const struct run *find_original(const struct run_source *source, const struct run *newest,
                                        int64_t clock, const float *values, struct likeness here)
 {
     const GArray *runs = source->runs;
     const struct run *echoed = newest->echo ? runs_find(runs, newest->echo - 1) : NULL;
-    if (verdict_of(compare(source, echoed, clock, values)) == RUN_DUPLICATE)
+    const struct likeness echo = compare(source, echoed, clock, values);
+    if (verdict_of(echo) == RUN_DUPLICATE)
         return echoed;
+    const struct run *rounded = echo.rounded ? echoed : NULL;
     const bool continues = !here.different && clock >= newest->reach && clock <= newest->reach + 1;
     const guint oldest = continues ? runs->len - MIN(runs->len, RECENT_RUNS + 1) : 0;
     for (guint i = runs->len - 1; i-- > oldest;) {
         const struct likeness there = compare(source, run_at(runs, i), clock, values);
         if (verdict_of(there) == RUN_DUPLICATE && !(continues && there.lacking))
             return run_at(runs, i);
+        if (there.rounded && !rounded && !here.rounded && !continues)
+            rounded = run_at(runs, i);
     }
-    return NULL;
+    return rounded;
 }
 
 enum run_verdict runs_place_reading(const struct run_source *source, struct position *at,
@@ -171,7 +204,7 @@ enum run_verdict runs_place_reading(const struct run_source *source, struct posi
     newest->echo = original ? original->number + 1 : 0;
     if (original) {
         at->run = original->number;
-        return RUN_DUPLICATE;
+        return verdict_of(compare(source, original, at->clock, values));
     }
     const struct run *previous = runs->len > 1 ? newest - 1 : NULL;
     if (previous && trails(source, previous, newest, at->clock)) {

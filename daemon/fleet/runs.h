@@ -36,7 +36,8 @@ struct run_source {
 
 enum run_verdict {
     RUN_NEW,       /* nothing is stored at its position */
-    RUN_AMENDS,    /* its values add to or replace those stored there */
+    RUN_ADDS,      /* it has values for other sensors than those stored there */
+    RUN_REPLACES,  /* it changes a stored value */
     RUN_DUPLICATE, /* it changes nothing */
 };
 

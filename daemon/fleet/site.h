@@ -23,6 +23,7 @@ struct fleet {
     uint64_t prune_ms; /* when retention is next applied */
     struct fleet_counts {
         uint64_t stored, duplicates, set_aside, rejected; /* readings, since the start */
+        uint64_t replaced, new_runs;                      /* as in struct change */
     } counts;
 };
 

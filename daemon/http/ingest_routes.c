@@ -60,10 +60,12 @@ static void reply_counts(const struct upload *upload, const struct fleet_counts 
 {
     const struct intake *intake = upload->intake;
     reply_json(upload->request, 200,
-               json_pack("{s:I, s:I, s:I, s:I, s:I, s:O*}", "stored", (json_int_t)counts->stored,
-                         "duplicates", (json_int_t)counts->duplicates, "set_aside",
-                         (json_int_t)counts->set_aside, "rejected", (json_int_t)intake->rejected,
-                         "ignored_fields", (json_int_t)intake->ignored, "report", intake->report));
+               json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:O*}", "stored",
+                         (json_int_t)counts->stored, "replaced", (json_int_t)counts->replaced,
+                         "new_runs", (json_int_t)counts->new_runs, "duplicates",
+                         (json_int_t)counts->duplicates, "set_aside", (json_int_t)counts->set_aside,
+                         "rejected", (json_int_t)intake->rejected, "ignored_fields",
+                         (json_int_t)intake->ignored, "report", intake->report));
 }
 
 /* With nothing to keep there is no batch to spare, and the sender should hear of it. */

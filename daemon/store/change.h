@@ -18,6 +18,8 @@ struct change {
     GByteArray *entries; /* the readings stored, as journal entries, in order of arrival */
     size_t width;
     size_t stored, duplicates, set_aside, deleted; /* readings or events */
+    size_t replaced; /* of the readings stored, those that changed a stored value */
+    size_t new_runs; /* opened by a counter's restart, where no run was stated */
 };
 
 void change_clear(struct change *change);

@@ -91,6 +91,8 @@ static void admit(struct admission *admission, struct stored_asset *asset, struc
         .brings = batch_brings,
         .context = admission,
     };
+    const guint runs = asset->runs->len;
+    const gboolean may_restart = runs && at.run == RUN_UNSTATED;
     const enum run_verdict verdict = runs_place_reading(&source, &at, values);
     if (verdict == RUN_DUPLICATE && !flags) {
         change->duplicates++;
@@ -107,6 +109,8 @@ static void admit(struct admission *admission, struct stored_asset *asset, struc
     journal_put(admission->ledger, asset, SERIES_READINGS,
                 entries_add(change->entries, asset->id, at, flags, values, change->width));
     change->stored++;
+    change->replaced += verdict == RUN_REPLACES;
+    change->new_runs += may_restart && asset->runs->len > runs;
 }
 
 static void widen(float *to, size_t width, const void *values, size_t count)

@@ -6,6 +6,7 @@ import { once } from "node:events";
 import test from "node:test";
 import { gzipSync } from "node:zlib";
 import { Daemon, attempt, background, binary, file, parseCsv, ruld, sanitized, shared } from "./harness.mjs";
+import { seeded } from "./random.mjs";
 
 const sensors = ["vibration", "temperature", "pressure"];
 
@@ -221,4 +222,31 @@ test("replay stores what import does, also when a counter restarts", async (t) =
   const replayed = await stored(daemon, "replayed");
   assert.deepEqual(replayed, await stored(daemon, "imported"));
   assert.ok(replayed.length === 90 && replayed.includes("a 1/30 x 329"));
+});
+
+test("a rounded copy of the history opens no run, and what replaces or restarts is counted", async (t) => {
+  const daemon = await Daemon.start(t);
+  await daemon.put("/v1/fleets/f", { clock: "cycle", sensors: ["x", "y"] });
+  const random = seeded(1);
+  const rows = [40, 25, 30].flatMap((length) => Array.from({ length }, (_, i) => [i + 1, 60 + 9 * random(), random()]));
+  const load = (list, decimals) => ruld(["import", "--url", daemon.url, file("t.csv",
+    "asset,cycle,x,y\n" + list.map(([cycle, x, y]) => `a,${cycle},${x.toFixed(decimals - 1)},${y.toFixed(decimals)}\n`).join(""))]);
+  assert.match(load(rows, 5), /95 stored.*\nNew runs.*: 2\.\n.*"run"/);
+  const precise = await stored(daemon, "f");
+  for (const decimals of [2, 5]) assert.match(load(rows, decimals), /\nRows that replaced.*: 95\.\nIf/);
+  assert.deepEqual(await stored(daemon, "f"), precise);
+
+  const counts = async (row) => {
+    const { stored, replaced, new_runs } = await daemon.post("/v1/fleets/f/readings", { asset: "b", ...row });
+    return [stored, replaced, new_runs];
+  };
+  assert.deepEqual(await counts({ cycle: 1, x: 1.4 }), [1, 0, 0]);
+  assert.deepEqual(await counts({ cycle: 2, x: 2 }), [1, 0, 0]);
+  assert.deepEqual(await counts({ cycle: 2, y: 2 }), [1, 0, 0]);
+  assert.deepEqual(await counts({ cycle: 2, y: 3 }), [1, 1, 0]);
+  assert.deepEqual(await counts({ cycle: 1, x: 1 }), [1, 0, 1]);
+  assert.deepEqual(await counts({ cycle: 1, x: 7, run: 5 }), [1, 0, 0]);
+
+  await daemon.call("DELETE", "/v1/fleets/f/assets/a");
+  assert.match(load(rows.toReversed(), 5), /Rows that replaced.*"run"/s);
 });
