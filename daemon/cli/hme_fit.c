@@ -3,6 +3,7 @@
 
 #include "daemon/cli/command.h"
 #include "daemon/cli/hme_rows.h"
+#include "daemon/cli/model_output.h"
 #include "daemon/error.h"
 #include "daemon/hme/fitted.h"
 
@@ -46,10 +47,9 @@ static gboolean run(int argc, char **argv, GError **error)
     g_auto(table_options_auto) table = {0};
     g_autoptr(GOptionContext) options = command_options(&hme_fit_command, entries);
     table_options_add(options, &table, TABLE_OPTIONS_TEXT);
-    if (!command_parse(&hme_fit_command, options, &argc, &argv, 2, -1, error))
+    if (!command_parse(&hme_fit_command, options, &argc, &argv, 2, -1, error) ||
+        !model_output_check(out, error))
         return FALSE;
-    if (!out)
-        return fail(error, RULD_ERROR_INVALID, "say where to write the model, with --out MODEL");
     g_autoptr(spec_auto) spec = spec_from_file(argv[1], error);
     g_autoptr(GArray) variables = g_array_new(FALSE, FALSE, sizeof(float));
     if (!spec || !hme_rows_read(spec, argv + 2, &table, variables, error))
@@ -64,8 +64,7 @@ static gboolean run(int argc, char **argv, GError **error)
     if (!fitted_check(hme_fit(fitted->hme, &samples, &fitting, &report), &report, error))
         return FALSE;
     g_autoptr(GBytes) bytes = fitted_to_bytes(fitted);
-    if (!g_file_set_contents(out, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
-                             error))
+    if (!model_output_write(out, bytes, error))
         return FALSE;
     print_summary(fitted, &samples, &report);
     return TRUE;

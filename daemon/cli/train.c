@@ -1,9 +1,8 @@
-#include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "daemon/cli/command.h"
 #include "daemon/cli/dataset.h"
+#include "daemon/cli/model_output.h"
 #include "daemon/cli/option_range.h"
 #include "daemon/cli/train_report.h"
 #include "daemon/cli/train_specs.h"
@@ -144,27 +143,13 @@ static gboolean take_paper_options(const struct arguments *given, struct trainin
     return take_count("--experts", given->experts, MOST_REGIMES, &options->regimes, error);
 }
 
-/* Found out before the work, not after it. */
-static gboolean check_out(const char *out, GError **error)
-{
-    if (!out)
-        return fail(error, RULD_ERROR_INVALID, "say where the model goes, with --out MODEL");
-    g_autofree char *directory = g_path_get_dirname(out);
-    if (access(directory, W_OK) != 0)
-        return fail(error, RULD_ERROR_INVALID, "cannot write into %s: %s", directory,
-                    g_strerror(errno));
-    if (g_file_test(out, G_FILE_TEST_EXISTS) && !g_file_test(out, G_FILE_TEST_IS_REGULAR))
-        return fail(error, RULD_ERROR_INVALID, "--out must name a file, and %s is none", out);
-    return TRUE;
-}
-
 static gboolean take_options(struct arguments *given, struct training_options *options,
                              GError **error)
 {
     *options = (struct training_options){.seed = (guint64)given->seed,
                                          .threads = g_get_num_processors(),
                                          .progress = train_show_progress};
-    return check_out(given->out, error) && take_cap(given->cap, &options->cap, error) &&
+    return model_output_check(given->out, error) && take_cap(given->cap, &options->cap, error) &&
            take_count("--epochs", given->epochs, TRAINING_MOST_EPOCHS, &options->epochs, error) &&
            take_count("--members", given->members, MOST_MEMBERS, &options->members, error) &&
            take_count("--threads", given->threads, 1024, &options->threads, error) &&
@@ -226,9 +211,7 @@ static gboolean run(int argc, char **argv, GError **error)
     options.provenance = provenance;
     g_autoptr(GBytes) bytes = train_on(argv + 1, &dataset_options, &options, error);
     g_autoptr(model_auto) model = bytes ? model_from_bytes(bytes, error) : NULL;
-    if (!model || !g_file_set_contents_full(
-                      given.out, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
-                      G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0666, error))
+    if (!model || !model_output_write(given.out, bytes, error))
         return FALSE;
     train_show_model(model);
     train_specs_show(model);

@@ -24,6 +24,12 @@ function refusal(args) {
   return result.stderr;
 }
 
+test("fit overwrites a model, but not its own input", () => {
+  const [spec, data] = [specFile(base), file("data.csv", readFileSync(line))];
+  for (const out of [spec, data]) assert.match(refusal(["fit", spec, data, "--out", out]), /would overwrite/);
+  ruld(["hme", "fit", spec, data, "--out", fit(base, data)]);
+});
+
 test("the gate finds a simulated vehicle's modes, and values keep to the limits", () => {
   const model = fit(knowledge(), file("train.csv", vehicle(15000, 1)));
   const unseen = vehicle(3000, 2);

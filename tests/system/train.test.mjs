@@ -94,13 +94,28 @@ test("a wrong option or a diverged run is an error that leaves no file", () => {
     [["--experts", "3"], /need --preset paper/],
     [["--regimes", "3", "--prior", "1,1"], /needs 3 shares/],
     [["--prior", "0,0"], /above 0/],
-    [["--out", join(fleet, "absent/model")], /cannot write into/],
+    [["--out", join(fleet, "absent/model")], /cannot write .*absent/],
+    [["--out", join(fleet, "m".repeat(252))], /cannot write .*too long/],
+    [["--out", fleet], /must name a file/],
     [["--preset", "paper", "--constraint-weight", "1e30"], /diverged in epoch 1/],
   ]) {
     const result = tryTraining(options);
     assert.equal(result.status, 1, options.join(" "));
     assert.match(result.stderr, message);
     assert.ok(!existsSync(result.out));
+  }
+});
+
+test("--out replaces a model or an empty file, and nothing else", () => {
+  const precious = file("events.csv", readFileSync(events));
+  const { status, stderr } = tryTraining(["--out", precious], precious);
+  assert.equal(status, 1);
+  assert.match(stderr, /^[^\n]*would overwrite .*events.csv, which is no model file[^\n]*\n$/);
+  assert.deepEqual(readFileSync(precious), readFileSync(events));
+  for (const content of ["", readFileSync(usual.out).subarray(0, 5000)]) {
+    const out = file("model", content);
+    train("--out", out);
+    assert.deepEqual(readFileSync(out), readFileSync(usual.out));
   }
 });
 
