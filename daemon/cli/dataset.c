@@ -190,6 +190,8 @@ static gboolean record_lives(struct loader *loader, GError **error)
         dataset->lives[i] = dataset->origins[i].recorded->life;
 
     report(dataset->schema, &loader->future, "readings set aside as dated in the future");
+    report(dataset->schema, &mishaps.strays,
+           "readings set aside as dated long before the rest, as by a clock that was reset");
     report(dataset->schema, &mishaps.jumps, "readings set aside as jumps of the cycle counter");
     report(dataset->schema, &mishaps.replaced, "rows that replace the values of an earlier row");
     if (recorded && dataset->count == 0)
