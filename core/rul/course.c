@@ -19,6 +19,15 @@ size_t course_failures(const struct life *lives, size_t count)
     return failures;
 }
 
+bool course_nears_failure(const struct life *lives, size_t count, double cap)
+{
+    for (const struct life *life = lives; life < lives + count; life++)
+        if (life->failed && life->steps &&
+            (double)(life->end - life->elapsed[life->steps - 1]) < cap)
+            return true;
+    return false;
+}
+
 static void measure_spans(struct course *course)
 {
     struct predictor *predictor = &course->predictor;

@@ -40,7 +40,10 @@ struct course {
 /* How many of the lives failed after at least one step. */
 size_t course_failures(const struct life *lives, size_t count);
 
-/* Needs one such failure. It keeps `lives`, and must not be moved afterwards. These two are false
+/* Whether some step is less than `cap` before a failure. If none is, every true RUL is the cap. */
+bool course_nears_failure(const struct life *lives, size_t count, double cap);
+
+/* Needs one failure. It keeps `lives`, and must not be moved afterwards. These two are false
  * if memory runs out; clear the course either way. */
 bool course_begin(struct course *course, const struct course_plan *plan, const struct life *lives,
                   size_t count, size_t sensors);

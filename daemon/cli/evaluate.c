@@ -1,6 +1,7 @@
 /* ruld evaluate: scores a model on lives whose ends are known, beside the age-only baseline. */
 #include <stdio.h>
 
+#include "core/rul/course.h"
 #include "daemon/cli/command.h"
 #include "daemon/cli/evaluation_text.h"
 #include "daemon/cli/option_range.h"
@@ -182,6 +183,9 @@ static json_t *evaluate(const struct evaluation *evaluation, GError **error)
     if (score.metrics.all.squared.count == 0)
         return fail_null(error, RULD_ERROR_INVALID,
                          "the model gives no RUL for any step of a life that failed");
+    if (!course_nears_failure(dataset->lives, dataset->count, model_cap(evaluation->model)))
+        g_printerr("no reading is within the cap before a failure, so the capped errors say "
+                   "little; check the truth's dates and units\n");
 
     json_t *report = describe_data(evaluation, predictions);
     json_object_set_new(report, "model", score_metrics_to_json(&score.metrics));

@@ -4,6 +4,7 @@
 #include "daemon/cli/dataset.h"
 #include "daemon/cli/model_output.h"
 #include "daemon/cli/option_range.h"
+#include "daemon/cli/train_checks.h"
 #include "daemon/cli/train_report.h"
 #include "daemon/cli/train_specs.h"
 #include "daemon/formats/table.h"
@@ -188,8 +189,9 @@ static GBytes *train_on(char **paths, const struct dataset_options *reading,
     if (!*paths)
         return train_without_readings(reading, options, error);
     g_autoptr(dataset_auto) dataset = dataset_load_training(paths, reading, error);
-    return dataset ? model_train(dataset->schema, dataset->lives, dataset->count, options, error)
-                   : NULL;
+    if (!dataset || !train_check_silences(dataset, error))
+        return NULL;
+    return model_train(dataset->schema, dataset->lives, dataset->count, options, error);
 }
 
 static gboolean run(int argc, char **argv, GError **error)

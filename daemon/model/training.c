@@ -229,6 +229,16 @@ static gboolean predict_held_out(void *context, size_t life, struct prediction *
     return TRUE;
 }
 
+static gboolean check_cap(const struct course *course, GError **error)
+{
+    if (course_nears_failure(course->lives, course->life_count, course->predictor.cap))
+        return TRUE;
+    return fail(error, RULD_ERROR_INVALID,
+                "no reading is within the cap of %g steps before a failure, so there is nothing to "
+                "learn; check the failures' dates and units, or raise the cap",
+                course->predictor.cap);
+}
+
 /* `lives` are the job's, with the LSTM's inputs as their values. */
 static gboolean train_lstm(const struct job *job, const struct life *lives, GError **error)
 {
@@ -240,10 +250,12 @@ static gboolean train_lstm(const struct job *job, const struct life *lives, GErr
         return fail(error, RULD_ERROR_INVALID,
                     "the readings fall into at most %zu regimes, not %zu",
                     course.predictor.regimes.count, plan.regimes);
-    if (!run_epochs(&course, &job->options, error))
+    if (!check_cap(&course, error) || !run_epochs(&course, &job->options, error))
         return FALSE;
     if (!course_finish(&course))
         return fail(error, RULD_ERROR_FAILED, NO_MEMORY);
+    if (!check_cap(&course, error)) /* it may only now have been chosen */
+        return FALSE;
     write_lstm(job, &course);
     struct life_law *law = &job->knowledge->law;
     const struct hme_fit_options fitting = fit_options(job);

@@ -47,3 +47,24 @@ test("rows from a clock that was reset are set aside", () => {
   assert.match(stderr, /dated long before the rest.*: 3, first asset "sim-pump-001" at time 1970/);
   assert.ok(bytes.equals(usual.bytes));
 });
+
+test("failures that lie far from the readings are refused", () => {
+  const failures = hourly.events.filter((event) => event.kind === "failure");
+  const delayed = (hours, count) => ({ ...hourly, events: hourly.events.map((event) => (failures.slice(0, count).includes(event) ? later(event, hours) : event)) });
+  assert.match(refusal(delayed(8760)), /asset "sim-pump-\d+" has no reading for 87\d\d hours .* its event at/);
+  assert.match(refusal(delayed(8760, 1)), new RegExp(`asset "${failures[0].asset}" has no reading`));
+  assert.match(refusal(delayed(200)), /(\d+) of \1 failures lie further after .* dates and units/);
+  assert.match(refusal(delayed(20), "--cap", "15"), /no reading is within the cap of 15 steps/);
+  train(delayed(200, 2));
+
+  const cycles = simulate();
+  assert.match(refusal({ ...cycles, events: cycles.events.map((event) => ({ ...event, cycle: event.cycle * 60 })) }), /no reading for \d+ cycles/);
+  const { stderr } = attempt(["evaluate", usual.out, csvFile(hourly.rows), "--events", csvFile(delayed(8760).events)]);
+  assert.match(stderr, /no reading is within the cap/);
+});
+
+test("a life that is mostly one silence is refused", () => {
+  const rows = hourly.rows.map((row, i) => (i < 20 ? later(row, -8000) : row));
+  const events = hourly.events.filter((event) => event.kind === "failure");
+  assert.match(refusal({ rows, events }), /"sim-pump-001" has no reading for 799\d hours .* next reading/);
+});

@@ -1,0 +1,104 @@
+#include "daemon/cli/train_checks.h"
+
+#include <stdlib.h>
+
+#include "core/rul/course.h"
+#include "daemon/error.h"
+#include "daemon/formats/clock.h"
+
+/* No silence may be longer than this many times the span over which lives are usually watched. */
+#define LONGEST_SILENCE 10
+
+/* The steps to the next reading or, after the last, to the life's end. */
+static int64_t silence_after(const struct life *life, size_t step)
+{
+    return (step + 1 < life->steps ? life->elapsed[step + 1] : life->end) - life->elapsed[step];
+}
+
+/* Of the first `count` steps, the one that the longest silence follows. */
+static size_t longest_silence(const struct life *life, size_t count)
+{
+    size_t longest = 0;
+    for (size_t step = 1; step < count; step++)
+        if (silence_after(life, step) > silence_after(life, longest))
+            longest = step;
+    return longest;
+}
+
+struct watch {
+    int64_t span; /* from the first step to the last, but for the longest silence */
+    size_t steps;
+};
+
+static struct watch watch_of(const struct life *life)
+{
+    const size_t last = life->steps - 1;
+    const int64_t silence = last > 1 ? silence_after(life, longest_silence(life, last)) - 1 : 0;
+    return (struct watch){life->elapsed[last] - life->elapsed[0] + 1 - silence, life->steps};
+}
+
+static int compare_spans(const void *first, const void *second)
+{
+    const struct watch *a = first, *b = second;
+    return (a->span > b->span) - (a->span < b->span);
+}
+
+/* The median over steps, which neither scraps of lives nor a few stretched ones move. */
+static int64_t usual_span(const struct dataset *dataset)
+{
+    g_autofree struct watch *watches = g_new(struct watch, dataset->count);
+    size_t steps = 0, median = 0;
+    for (size_t i = 0; i < dataset->count; i++) {
+        watches[i] = watch_of(&dataset->lives[i]);
+        steps += dataset->lives[i].steps;
+    }
+    qsort(watches, dataset->count, sizeof *watches, compare_spans);
+    for (size_t passed = watches[0].steps; passed < steps / 2;)
+        passed += watches[++median].steps;
+    return watches[median].span;
+}
+
+static gboolean fail_for_silence(const struct dataset *dataset, size_t index, size_t step,
+                                 const char *why, GError **error)
+{
+    const struct schema *schema = dataset->schema;
+    const struct life *life = &dataset->lives[index];
+    const struct recorded_life *recorded = dataset->origins[index].recorded;
+    const gboolean last = step + 1 == life->steps;
+    char from[CLOCK_TEXT_SIZE], to[CLOCK_TEXT_SIZE];
+    clock_to_text(schema->rules.clock, recorded->at[step].clock, from);
+    clock_to_text(schema->rules.clock, (last ? recorded->ending.at : recorded->at[step + 1]).clock,
+                  to);
+    return fail(
+        error, RULD_ERROR_INVALID,
+        "%s: asset \"%s\" has no reading for %.10g %s between %s %s and its %s at %s; %s", why,
+        dataset->origins[index].asset,
+        (double)silence_after(life, step) * schema_units_per_step(schema), schema_unit(schema),
+        schema_clock_field(schema), from, last ? "event" : "next reading", to,
+        last ? "check the events' dates and units, or leave late ones out with --events-until"
+             : "check these dates, or end the life with a \"replacement\" event where its readings "
+               "stop");
+}
+
+gboolean train_check_silences(const struct dataset *dataset, GError **error)
+{
+    const int64_t usual = usual_span(dataset);
+    size_t unseen = 0, example = 0;
+    for (size_t i = 0; i < dataset->count; i++) {
+        const struct life *life = &dataset->lives[i];
+        const size_t step = longest_silence(life, life->steps);
+        const int64_t span = MAX(usual, watch_of(life).span);
+        if (silence_after(life, step) / LONGEST_SILENCE > span)
+            return fail_for_silence(dataset, i, step,
+                                    "a silence is far longer than lives are watched for", error);
+        if (life->failed && silence_after(life, life->steps - 1) > span && unseen++ == 0)
+            example = i;
+    }
+    const size_t failures = course_failures(dataset->lives, dataset->count);
+    if (2 * unseen <= failures)
+        return TRUE;
+    g_autofree char *why = g_strdup_printf(
+        "%zu of %zu failures lie further after their last reading than lives are watched for",
+        unseen, failures);
+    return fail_for_silence(dataset, example, dataset->lives[example].steps - 1, why, error);
+}

@@ -1,0 +1,7 @@
+/* Input that reads well, but that ruld train refuses because it would spoil the model. */
+#pragma once
+
+#include "daemon/cli/dataset.h"
+
+/* Fails if a wrong date or unit seems to have stretched the lives. */
+gboolean train_check_silences(const struct dataset *dataset, GError **error);
