@@ -1,5 +1,7 @@
 #include "daemon/cli/dataset.h"
 
+#include <stdlib.h>
+
 #include "daemon/cli/asset_log.h"
 #include "daemon/cli/option_range.h"
 #include "daemon/formats/clock.h"
@@ -67,6 +69,32 @@ static gboolean set_hold(json_t *settings, const struct step_rules *rules, const
     return TRUE;
 }
 
+/* Shorter names first, so that 9 comes before 10. */
+static int compare_names(const void *first, const void *second)
+{
+    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+    return (strlen(a) > strlen(b)) - (strlen(a) < strlen(b)) ?: strcmp(a, b);
+}
+
+/* A long table's sensors are found in the order of its rows, which must not shape the model. */
+static gboolean order_sensors(json_t *settings, const struct schema *found, const char *path,
+                              const struct table_options *options, GError **error)
+{
+    g_autoptr(table_auto) table = table_open(path, options, found, error);
+    if (!table)
+        return FALSE;
+    g_autoptr(json_t) layout = table_report(table);
+    if (g_strcmp0(json_string_value(json_object_get(layout, "layout")), "long") != 0)
+        return TRUE;
+    g_auto(GStrv) names = g_strdupv(found->sensors);
+    qsort(names, found->rules.sensors, sizeof *names, compare_names);
+    json_t *sensors = json_array();
+    for (char **name = names; *name; name++)
+        json_array_append_new(sensors, json_string(*name));
+    json_object_set_new(settings, "sensors", sensors);
+    return TRUE;
+}
+
 static struct schema *training_schema(char *const paths[], const struct dataset_options *options,
                                       GError **error)
 {
@@ -74,7 +102,8 @@ static struct schema *training_schema(char *const paths[], const struct dataset_
     if (!found)
         return NULL;
     g_autoptr(json_t) settings = json_deep_copy(found->json);
-    if ((options->off && !set_off(settings, options->off, error)) ||
+    if (!order_sensors(settings, found, paths[0], &options->table, error) ||
+        (options->off && !set_off(settings, options->off, error)) ||
         (options->hold && !set_hold(settings, &found->rules, options->hold, error)))
         return NULL;
     return schema_from_json(settings, error);
@@ -241,6 +270,23 @@ struct dataset *dataset_load(char *const paths[], const struct dataset_options *
     return g_steal_pointer(&dataset);
 }
 
+static int compare_origins(const void *first, const void *second)
+{
+    const struct life_origin *a = first, *b = second;
+    return compare_names(&a->asset, &b->asset)
+               ?: (a->recorded->number > b->recorded->number) -
+                      (a->recorded->number < b->recorded->number);
+}
+
+static void order_lives(struct dataset *dataset)
+{
+    for (size_t i = 0; i < dataset->count; i++)
+        dataset->origins[i].recorded->life = dataset->lives[i];
+    qsort(dataset->origins, dataset->count, sizeof *dataset->origins, compare_origins);
+    for (size_t i = 0; i < dataset->count; i++)
+        dataset->lives[i] = dataset->origins[i].recorded->life;
+}
+
 struct dataset *dataset_load_training(char *const paths[], const struct dataset_options *options,
                                       GError **error)
 {
@@ -251,7 +297,10 @@ struct dataset *dataset_load_training(char *const paths[], const struct dataset_
                          "--none-failed goes with neither events nor --all-failed");
     g_autoptr(schema_auto) schema = training_schema(paths, options, error);
     g_autoptr(dataset_auto) dataset = schema ? dataset_load(paths, options, schema, error) : NULL;
-    if (!dataset || endings_given || options->none_failed)
+    if (!dataset)
+        return NULL;
+    order_lives(dataset);
+    if (endings_given || options->none_failed)
         return g_steal_pointer(&dataset);
     if (!dataset->cmapss)
         return fail_null(

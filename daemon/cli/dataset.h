@@ -48,7 +48,8 @@ struct dataset {
 /* Both print on standard error what was passed over or set aside. `paths` ends with NULL. */
 
 /* Finds the schema in the files and the options. Fails unless it is known how the lives ended: from
- * events, from --all-failed or --none-failed, or because the files are C-MAPSS's training files. */
+ * events, from --all-failed or --none-failed, or because the files are C-MAPSS's training files.
+ * The assets are in the order of their names, so that the order of the rows does not matter. */
 struct dataset *dataset_load_training(char *const paths[], const struct dataset_options *options,
                                       GError **error);
 

@@ -6,6 +6,7 @@ import { test } from "node:test";
 
 import { toCsv } from "./fixture.mjs";
 import { attempt, file, parseCsv, ruld, scratch } from "./harness.mjs";
+import { seeded, shuffled } from "./random.mjs";
 
 const HOUR = 3600e3;
 const csvFile = (rows) => file("rows.csv", toCsv(rows));
@@ -67,4 +68,13 @@ test("a life that is mostly one silence is refused", () => {
   const rows = hourly.rows.map((row, i) => (i < 20 ? later(row, -8000) : row));
   const events = hourly.events.filter((event) => event.kind === "failure");
   assert.match(refusal({ rows, events }), /"sim-pump-001" has no reading for 799\d hours .* next reading/);
+});
+
+const lengthened = (rows) => rows.flatMap(({ asset, time, ...values }) => Object.entries(values).map(([sensor, value]) => ({ asset, time, sensor, value })));
+
+test("the order of the rows does not change the model", () => {
+  for (const fleet of [hourly, simulate(), simulate("--lives", "2"), { ...hourly, rows: lengthened(hourly.rows) }]) {
+    const mixed = { rows: shuffled(fleet.rows, seeded(1)), events: shuffled(fleet.events, seeded(2)) };
+    assert.ok(train(mixed).bytes.equals(train(fleet).bytes));
+  }
 });
