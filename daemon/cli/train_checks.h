@@ -5,3 +5,7 @@
 
 /* Fails if a wrong date or unit seems to have stretched the lives. */
 gboolean train_check_silences(const struct dataset *dataset, GError **error);
+
+/* Fails if a name in --ignore matches nothing in the files. `paths` ends with NULL. */
+gboolean train_check_ignored(char *const paths[], const struct table_options *options,
+                             const struct schema *schema, GError **error);

@@ -73,6 +73,8 @@ void train_show_model(const struct model *model)
     printf("Lives: %.0f, of which %.0f failed; %.0f steps of %zu sensors\n",
            figure(about, "provenance", "lives"), figure(about, "provenance", "failures"),
            figure(about, "provenance", "steps"), schema->rules.sensors);
+    g_autofree char *sensors = g_strjoinv(", ", schema->sensors);
+    printf("Sensors: %s\n", sensors);
     const json_t *chosen = json_object_get(json_object_get(about, "provenance"), "cap_chosen");
     if (isinf(model_cap(model)))
         printf("Cap: none\n");

@@ -8,5 +8,6 @@
  * about ten plain lines otherwise. */
 gboolean train_show_progress(const struct training_progress *progress, void *unused);
 
-/* Prints what was learned: the lives, the cap, the regimes and the validation scores. */
+/* Prints what was learned: the lives, the sensors, the cap, the regimes and the validation scores.
+ */
 void train_show_model(const struct model *model);

@@ -78,3 +78,12 @@ test("the order of the rows does not change the model", () => {
     assert.ok(train(mixed).bytes.equals(train(fleet).bytes));
   }
 });
+
+test("train lists its sensors, and refuses to ignore what is not there", () => {
+  assert.match(usual.stdout, /^Sensors: .*\bvibration, /m);
+  const units = hourly.rows.map(({ vibration, ...row }) => ({ ...row, "Vibration [mm/s]": vibration }));
+  for (const rows of [hourly.rows, units, lengthened(hourly.rows)]) {
+    assert.doesNotMatch(train({ ...hourly, rows }, "--ignore", "VIBRATION, *_temperature").stdout, /^Sensors: .*(vibration|temperature)/im);
+    assert.match(refusal({ ...hourly, rows }, "--ignore", "flow,vibraton"), /--ignore "vibraton" matches no column/);
+  }
+});
