@@ -9,6 +9,10 @@
 
 /* No silence may be longer than this many times the span over which lives are usually watched. */
 #define LONGEST_SILENCE 10
+/* A countdown gives RUL to within the rounding of a step, on enough values to rule out chance. */
+#define COUNTDOWN_ERROR_STEPS 0.6
+#define COUNTDOWN_LEAST_CHANGES 10
+#define COUNTDOWN_CHANGES_IN_LIFE 3
 
 /* The steps to the next reading or, after the last, to the life's end. */
 static int64_t silence_after(const struct life *life, size_t step)
@@ -156,4 +160,74 @@ gboolean train_check_ignored(char *const paths[], const struct table_options *op
     return fail(error, RULD_ERROR_INVALID,
                 "--ignore \"%s\" matches no column, tag or sensor; those in use are %s",
                 (const char *)patterns->pdata[0], sensors);
+}
+
+/* The steps at which a sensor takes a new value. Only there is a rounded, capped or held countdown
+ * exact. */
+struct changes {
+    struct moments value, rul, size;
+    double products; /* of the value's and RUL's deviations from their means */
+    size_t lives;
+};
+
+/* FALSE if the value ever moves away from zero, as any sensor with noise does. */
+static gboolean add_changes(struct changes *changes, const struct dataset *dataset, size_t index,
+                            size_t sensor, gboolean by_clock)
+{
+    const struct step_rules *rules = &dataset->schema->rules;
+    const struct life *life = &dataset->lives[index];
+    const struct recorded_life *recorded = dataset->origins[index].recorded;
+    const int64_t end =
+        (recorded->ended ? recorded->ending.at : recorded->at[life->steps - 1]).clock;
+    const double earlier = changes->value.count;
+    double before = NAN;
+    for (size_t step = 0; step < life->steps; step++) {
+        const double value = life->values[step * rules->sensors + sensor];
+        if (isnan(value) || value == before)
+            continue;
+        const double rul = by_clock ? (double)(end - recorded->at[step].clock) / (double)rules->step
+                                    : (double)(life->end - life->elapsed[step]);
+        if (fabs(value) > fabs(before) && rul > 1)
+            return FALSE;
+        if (!isnan(before)) {
+            const double deviation = value - changes->value.mean;
+            moments_add(&changes->value, value);
+            moments_add(&changes->rul, rul);
+            moments_add(&changes->size, fabs(value - before));
+            changes->products += deviation * (rul - changes->rul.mean);
+        }
+        before = value;
+    }
+    changes->lives += changes->value.count > earlier;
+    return TRUE;
+}
+
+/* Whether one line gives RUL from the value in all failed lives, and ends at zero. Wear does not:
+ * it has noise, and its own pace in each life. `by_clock` counts the time spent off too. */
+static gboolean counts_down(const struct dataset *dataset, size_t sensor, gboolean by_clock)
+{
+    struct changes changes = {0};
+    for (size_t i = 0; i < dataset->count; i++)
+        if (dataset->lives[i].failed && !add_changes(&changes, dataset, i, sensor, by_clock))
+            return FALSE;
+    const double count = changes.value.count;
+    if (count < (double)MAX(COUNTDOWN_LEAST_CHANGES, COUNTDOWN_CHANGES_IN_LIFE * changes.lives))
+        return FALSE;
+    const double slope = changes.products / changes.value.squares;
+    const double variance = (changes.rul.squares - slope * changes.products) / count;
+    const double rul_at_zero = changes.rul.mean - slope * changes.value.mean;
+    return variance <= pow(COUNTDOWN_ERROR_STEPS, 2) &&
+           fabs(rul_at_zero) <= fabs(slope) * changes.size.mean + 1;
+}
+
+gboolean train_check_countdowns(const struct dataset *dataset, GError **error)
+{
+    char **names = dataset->schema->sensors;
+    for (size_t i = 0; names[i]; i++)
+        if (counts_down(dataset, i, FALSE) || counts_down(dataset, i, TRUE))
+            return fail(error, RULD_ERROR_INVALID,
+                        "\"%s\" counts down to the failure, so it is the answer and no sensor; "
+                        "leave it out with --ignore '%s'",
+                        names[i], names[i]);
+    return TRUE;
 }

@@ -87,3 +87,21 @@ test("train lists its sensors, and refuses to ignore what is not there", () => {
     assert.match(refusal({ ...hourly, rows }, "--ignore", "flow,vibraton"), /--ignore "vibraton" matches no column/);
   }
 });
+
+test("a countdown to the failure is refused under any name, and wear is not", () => {
+  const [ends, starts] = [hourly.events, [...hourly.rows].reverse()].map((rows) => new Map(rows.map((row) => [row.asset, Date.parse(row.time) / HOUR])));
+  const withColumn = (value) => ({
+    ...hourly,
+    rows: hourly.rows.map((row) => {
+      const now = Date.parse(row.time) / HOUR;
+      return { ...row, extra: value(ends.get(row.asset) - now, now - starts.get(row.asset)) };
+    }),
+  });
+  for (const countdown of [(left) => left, (left) => (-left / 24).toFixed(3), (left) => Math.min(left + 1, 30), (left) => Math.floor(left / 8)])
+    assert.match(refusal(withColumn(countdown)), /"extra" counts down to the failure.*--ignore 'extra'/, `${countdown}`);
+  assert.ok(train(withColumn((left) => left), "--ignore", "extra").bytes.equals(usual.bytes));
+
+  const random = seeded(1);
+  for (const sensor of [(_, age) => age, (left, age) => (12 * left) / (left + age), (left) => left + 3 * random(), (left) => Math.exp(-left / 20), (left) => Number(left < 5)])
+    train(withColumn(sensor));
+});
