@@ -19,6 +19,7 @@ struct calibration {
 struct outcome {
     struct distribution law;
     float rul; /* in units of the scale */
+    float age; /* in steps, as the baseline has it; calibration does not read it */
 };
 
 /* `failures` is how many lives the outcomes come from: with few, the interval is made wider.

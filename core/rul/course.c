@@ -117,6 +117,7 @@ bool course_begin(struct course *course, const struct course_plan *plan, const s
                      plan->prior))
         return false;
     measure_spans(course);
+    baseline_fit(lives, count, &course->baseline);
     predictor_lay_out(predictor);
     bool ready = predictor_allocate_members(predictor);
     for (size_t i = 0; ready && i < count; i++)
@@ -154,7 +155,8 @@ static size_t gather_outcomes(struct course *course, struct outcome *outcomes)
         for (size_t t = 0; t < life->steps; t++)
             if (seen++ % spacing == 0)
                 outcomes[count++] = (struct outcome){
-                    laws[t], (float)(life->end - life->elapsed[t]) / predictor->scale};
+                    laws[t], (float)(life->end - life->elapsed[t]) / predictor->scale,
+                    (float)baseline_age(life, t)};
     }
     if (!floats || !laws)
         count = SIZE_MAX;
@@ -184,11 +186,13 @@ static void score(struct course *course, const struct outcome *outcomes, size_t 
 {
     const struct predictor *predictor = &course->predictor;
     const float cap = predictor->cap / predictor->scale;
-    double squares = 0, below = 0, covered = 0, width = 0;
+    double squares = 0, baseline_squares = 0, below = 0, covered = 0, width = 0;
     for (const struct outcome *at = outcomes; at < outcomes + count; at++) {
         const float rul = predictor->plain ? at_most(distribution_rul(at->law.location), cap)
                                            : distribution_mean(at->law, cap);
         squares += pow(rul - at_most(at->rul, cap), 2);
+        const double by_age = baseline_mean(&course->baseline, at->age, predictor->cap);
+        baseline_squares += pow(by_age / predictor->scale - at_most(at->rul, cap), 2);
         if (at->rul >= cap)
             continue;
         float lower, upper;
@@ -200,6 +204,7 @@ static void score(struct course *course, const struct outcome *outcomes, size_t 
         width += upper - lower;
     }
     course->validation.rmse = predictor->scale * sqrt(squares / (double)count);
+    course->validation.baseline_rmse = predictor->scale * sqrt(baseline_squares / (double)count);
     course->validation.coverage = predictor->calibrated ? covered / below : NAN;
     course->validation.width = predictor->calibrated ? predictor->scale * width / below : NAN;
 }

@@ -2,6 +2,7 @@
  * each learner for each epoch, then course_finish. */
 #pragma once
 
+#include "core/rul/baseline.h"
 #include "core/rul/learner.h"
 
 #define LEAST_FAILURES_FOR_INTERVALS 5
@@ -20,6 +21,7 @@ struct course_plan {
 struct validation {
     size_t failures;
     double rmse;            /* over all steps, under the cap */
+    double baseline_rmse;   /* of going by age alone, on the same steps */
     double coverage, width; /* over those below the cap, after calibration on the same steps */
 };
 
@@ -29,6 +31,7 @@ struct course {
     size_t life_count, failures;
     struct sample sample;
     struct predictor predictor;
+    struct baseline baseline; /* of all the lives */
     uint8_t *held_out_by; /* [life_count] the member that does not train on it, or NOT_HELD_OUT */
     struct learner *learners[MOST_MEMBERS];
     struct validation validation; /* set by course_finish */

@@ -1,10 +1,12 @@
 #include "daemon/cli/train_report.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define PLAIN_LINES 10
 #define SENSORS_SHOWN 3
+#define LEAST_DIGITS 5
 
 gboolean train_show_progress(const struct training_progress *progress, G_GNUC_UNUSED void *unused)
 {
@@ -34,6 +36,20 @@ static float separation(const struct model *model, size_t sensor)
     return means.squares > 0 ? (float)(means.squares / (means.squares + within)) : 0;
 }
 
+/* Enough to show two digits of the gap between any two regimes that differ in this sensor. */
+static int digits_for(const struct model *model, size_t sensor)
+{
+    double digits = LEAST_DIGITS;
+    for (size_t r = 0; r < model_regimes(model); r++)
+        for (size_t other = 0; other < r; other++) {
+            const struct sensor_statistics own = model_sensor_statistics(model, r, sensor);
+            const double gap = fabs(own.mean - model_sensor_statistics(model, other, sensor).mean);
+            if (gap > own.deviation)
+                digits = fmax(digits, ceil(log10(fabs(own.mean) / gap)) + 2);
+        }
+    return (int)fmin(digits, FLT_DECIMAL_DIG);
+}
+
 static void show_regimes(const struct model *model)
 {
     const struct schema *schema = model_schema(model);
@@ -52,8 +68,8 @@ static void show_regimes(const struct model *model)
             const double mean = model_sensor_statistics(model, r, shown[i]).mean;
             const char *unit = schema_sensor_unit(schema, shown[i]);
             if (!isnan(mean))
-                printf(", %s %.5g%s%s", schema->sensors[shown[i]], mean, unit ? " " : "",
-                       unit ? unit : "");
+                printf(", %s %.*g%s%s", schema->sensors[shown[i]], digits_for(model, shown[i]),
+                       mean, unit ? " " : "", unit ? unit : "");
         }
         putchar('\n');
     }
@@ -85,12 +101,17 @@ void train_show_model(const struct model *model)
     if (model_regimes(model) > 1)
         show_regimes(model);
     if (figure(about, "scores", "failures") > 0) {
-        printf("On %.0f held-out failures: RMSE %.4g %s", figure(about, "scores", "failures"),
-               figure(about, "scores", "rmse"), unit);
+        const double rmse = figure(about, "scores", "rmse"),
+                     by_age = figure(about, "scores", "baseline_rmse");
+        printf("On %.0f held-out failures: RMSE %.4g %s, against %.4g by age alone",
+               figure(about, "scores", "failures"), rmse, unit, by_age);
         if (!isnan(figure(about, "scores", "coverage")))
             printf("; the 90%% interval is %.3g wide and holds %.0f%%",
                    figure(about, "scores", "width"), 100 * figure(about, "scores", "coverage"));
         putchar('\n');
+        if (rmse >= by_age)
+            printf("The model does NOT beat going by age alone: these sensors may not show wear, "
+                   "or it needs more failures or epochs.\n");
     }
     const char *note = json_string_value(json_object_get(about, "note"));
     if (note)

@@ -36,6 +36,13 @@ static json_int_t stuck_steps(const struct sensor_survey *survey,
     return summary->few_valued || steps > INT32_MAX ? 0 : (json_int_t)steps;
 }
 
+/* With all the digits of a float: on a large offset, regimes may differ only in the last. */
+static json_t *mean_to_json(double mean)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    return json_real(g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.9g", mean), NULL));
+}
+
 static json_t *describe_regime(const struct sensor_survey *surveys, const struct schema *schema,
                                size_t regime, double share)
 {
@@ -44,7 +51,7 @@ static json_t *describe_regime(const struct sensor_survey *surveys, const struct
         const struct moments *values = &surveys[i].values[regime];
         if (values->count > 0)
             json_object_set_new(sensors, schema->sensors[i],
-                                json_pack("{so so}", "mean", json_measure(values->mean),
+                                json_pack("{so so}", "mean", mean_to_json(values->mean),
                                           "deviation", json_measure(moments_deviation(values))));
     }
     return json_pack("{so so}", "share", json_measure(share), "sensors", sensors);

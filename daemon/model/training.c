@@ -1,6 +1,5 @@
 #include "daemon/model/training.h"
 
-#include "core/rul/baseline.h"
 #include "daemon/error.h"
 #include "daemon/jobs/channel.h"
 #include "daemon/model/parts.h"
@@ -144,8 +143,9 @@ static json_t *scores_of(const struct course *course, const struct schema *schem
 {
     const struct validation *validation = &course->validation;
     const double unit = schema_units_per_step(schema);
-    return json_pack("{sI so so so}", "failures", (json_int_t)validation->failures, "rmse",
-                     json_measure(validation->rmse * unit), "coverage",
+    return json_pack("{sI so so so so}", "failures", (json_int_t)validation->failures, "rmse",
+                     json_measure(validation->rmse * unit), "baseline_rmse",
+                     json_measure(validation->baseline_rmse * unit), "coverage",
                      json_measure(validation->coverage), "width",
                      json_measure(validation->width * unit));
 }
@@ -189,10 +189,9 @@ static void write_lstm(const struct job *job, const struct course *course)
                   scores_of(course, job->schema), "note",
                   interval_note(course, job->options.specs.life_law != NULL), "fingerprints",
                   survey_fingerprints(job->lives, job->count, job->schema->rules.sensors)));
-    struct baseline baseline;
-    if (baseline_fit(job->lives, job->count, &baseline))
-        json_object_set_new(document, "baseline",
-                            json_pack("{sf sf}", "shape", baseline.shape, "scale", baseline.scale));
+    json_object_set_new(
+        document, "baseline",
+        json_pack("{sf sf}", "shape", course->baseline.shape, "scale", course->baseline.scale));
     survey_describe(course, job->schema, document);
     predictor_write(&course->predictor, job->file);
 }

@@ -105,3 +105,22 @@ test("a countdown to the failure is refused under any name, and wear is not", ()
   for (const sensor of [(_, age) => age, (left, age) => (12 * left) / (left + age), (left) => left + 3 * random(), (left) => Math.exp(-left / 20), (left) => Number(left < 5)])
     train(withColumn(sensor));
 });
+
+test("the held-out error stands beside that of age alone", () => {
+  const figures = ({ stdout }) => stdout.match(/RMSE ([\d.]+) cycles, against ([\d.]+) by age alone/).slice(1).map(Number);
+  const options = ["--epochs", "20", "--members", "2", "--cap", "40"];
+  const wearing = train(simulate("--assets", "40"), ...options);
+  assert.ok(figures(wearing)[0] < figures(wearing)[1] && figures(wearing)[1] < 20, wearing.stdout);
+  assert.doesNotMatch(wearing.stdout, /NOT/);
+
+  // These all last equally long, so age tells all there is.
+  const rows = simulate("--drift", "none").rows.filter((row) => row.cycle <= 20);
+  const events = rows.filter((row) => row.cycle === "20").map(({ asset, cycle }) => ({ asset, cycle, kind: "failure" }));
+  assert.match(train({ rows, events }).stdout, /does NOT beat going by age alone/);
+});
+
+test("regimes are told apart on sensors with a large offset", () => {
+  const rows = hourly.rows.map(({ asset, time, speed }) => ({ asset, time, level: 1e6 + speed / 1000 }));
+  const levels = train({ ...hourly, rows }, "--regimes", "3").stdout.match(/level [\d.e+]+/g);
+  assert.equal(new Set(levels).size, 3, `${levels}`);
+});
