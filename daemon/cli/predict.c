@@ -4,6 +4,7 @@
 #include "daemon/cli/command.h"
 #include "daemon/cli/dataset.h"
 #include "daemon/cli/option_range.h"
+#include "daemon/fleet/report.h"
 #include "daemon/formats/clock.h"
 #include "daemon/formats/csv_write.h"
 #include "daemon/model/score.h"
@@ -72,7 +73,7 @@ static void append_expectations(const struct printer *printer, const float *valu
 
 static void print_header(const struct printer *printer, const struct dataset *dataset)
 {
-    g_string_printf(printer->line, "asset,%s,rul,lower,upper,regime%s%s",
+    g_string_printf(printer->line, "asset,%s,rul,lower,upper,regime,status%s%s",
                     schema_clock_field(dataset->schema),
                     printer->horizon != NO_HORIZON ? ",failure_probability" : "",
                     printer->has_life_law ? ",basis" : "");
@@ -80,11 +81,26 @@ static void print_header(const struct printer *printer, const struct dataset *da
     puts(printer->line->str);
 }
 
+/* In the daemon's order of precedence. */
+static enum asset_status status_of(const struct model *model, const float *values,
+                                   const struct prediction *prediction)
+{
+    for (size_t i = 0; i < model_schema(model)->rules.sensors; i++)
+        if (isnan(values[i]))
+            return STATUS_DEGRADED;
+    if (!model_gives_rul(model))
+        return STATUS_NO_MODEL;
+    if (prediction->out_of_range || isnan(prediction->rul))
+        return STATUS_OUT_OF_RANGE;
+    return prediction->warming_up ? STATUS_WARMING_UP : STATUS_OK;
+}
+
 static void print_row(struct printer *printer, const struct life_origin *origin, size_t step,
                       const struct prediction *prediction)
 {
     const struct schema *schema = model_schema(printer->model);
     const double unit = schema_units_per_step(schema);
+    const float *values = origin->recorded->life.values + step * schema->rules.sensors;
     GString *line = g_string_truncate(printer->line, 0);
     char text[CLOCK_TEXT_SIZE];
     csv_append_text(line, origin->asset);
@@ -94,7 +110,8 @@ static void print_row(struct printer *printer, const struct life_origin *origin,
     append_number(line, prediction->rul * unit, printer->decimals);
     append_number(line, prediction->lower * unit, printer->decimals);
     append_number(line, prediction->upper * unit, printer->decimals);
-    g_string_append_len(line, text, snprintf(text, sizeof text, ",%u", prediction->regime));
+    g_string_append_len(line, text, snprintf(text, sizeof text, ",%u,", prediction->regime));
+    g_string_append(line, asset_status_names[status_of(printer->model, values, prediction)]);
     if (printer->horizon != NO_HORIZON)
         append_number(
             line, model_failure_probability(printer->model, prediction, printer->horizon / unit),
@@ -102,8 +119,7 @@ static void print_row(struct printer *printer, const struct life_origin *origin,
     if (printer->has_life_law)
         g_string_append_printf(line, ",%s",
                                isnan(prediction->rul) ? "" : prediction_basis(prediction));
-    append_expectations(printer, origin->recorded->life.values + step * schema->rules.sensors,
-                        FALSE);
+    append_expectations(printer, values, FALSE);
     puts(line->str);
     printer->rows++;
     printer->out_of_range += prediction->out_of_range;

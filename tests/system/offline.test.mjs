@@ -56,7 +56,7 @@ function refusal(args) {
 test("predict prints each step, with an interval that is open at the cap", () => {
   const rows = pumps.rows("test.csv");
   const said = predict(rows, "--horizon", "15");
-  assert.deepEqual(Object.keys(said[0]), ["asset", "cycle", "rul", "lower", "upper", "regime", "failure_probability"]);
+  assert.deepEqual(Object.keys(said[0]), ["asset", "cycle", "rul", "lower", "upper", "regime", "status", "failure_probability"]);
   assert.deepEqual(said.map((row) => [row.asset, row.cycle]), rows.map((row) => [row.asset, row.cycle]));
   for (const row of said) {
     assert.match(row.rul, /^\d+\.\d{3}$/);
@@ -230,7 +230,7 @@ test("a model made from knowledge alone adds its basis and what it expects", () 
   const lastSaid = () => parseCsv(ruld(["predict", model, csvFile(rows), "--last"]))[0];
   train(...expect);
   const said = lastSaid();
-  assert.deepEqual([said.rul, said.lower, said.basis], ["", "", undefined]);
+  assert.deepEqual([said.rul, said.lower, said.basis, said.status], ["", "", undefined, "no_model"]);
   assertNear(Number(said.seal_temperature_expected), rows.at(-1).speed / 100);
   assertNear(Number(said.seal_temperature_residual), rows.at(-1).seal_temperature - rows.at(-1).speed / 100);
   assert.match(refusal(["evaluate", model, pumps.path("test.csv")]), /gives no RUL/);

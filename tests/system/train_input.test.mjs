@@ -124,3 +124,9 @@ test("regimes are told apart on sensors with a large offset", () => {
   const levels = train({ ...hourly, rows }, "--regimes", "3").stdout.match(/level [\d.e+]+/g);
   assert.equal(new Set(levels).size, 3, `${levels}`);
 });
+
+test("predict gives each row's status", () => {
+  const rows = hourly.rows.slice(0, 20).map((row, i) => ({ ...row, vibration: { 10: 1e4, 15: "NaN" }[i] ?? row.vibration }));
+  const said = parseCsv(ruld(["predict", usual.out, csvFile(rows)]));
+  assert.deepEqual([0, 8, 10, 15].map((i) => said[i].status), ["warming_up", "ok", "out_of_range", "degraded"]);
+});
