@@ -9,6 +9,9 @@
 #include "daemon/formats/events.h"
 #include "daemon/limits.h"
 
+/* As in test_FD001, FD001Test and testing, but not latest or testbed. */
+#define TEST_WORD "((?<![A-Za-z])(?i:test)|Test)(s|ing|set|data)?(?![a-z])"
+
 void dataset_options_add(GOptionContext *context, struct dataset_options *options,
                          gboolean training)
 {
@@ -242,11 +245,14 @@ gboolean dataset_fail_cmapss_engines(struct dataset *dataset, char *const paths[
     gboolean ran_to_failure = dataset->cmapss;
     for (; *paths; paths++) {
         g_autofree char *name = g_path_get_basename(*paths);
-        ran_to_failure &= !strcasestr(name, "test");
+        ran_to_failure &= !g_regex_match_simple(TEST_WORD, name, G_REGEX_RAW, 0);
     }
-    if (ran_to_failure)
-        fail_unended_lives(dataset);
-    return ran_to_failure;
+    if (!ran_to_failure)
+        return FALSE;
+    g_printerr("C-MAPSS data without \"test\" in its name: each engine is taken to have failed at "
+               "its last reading\n");
+    fail_unended_lives(dataset);
+    return TRUE;
 }
 
 struct dataset *dataset_load(char *const paths[], const struct dataset_options *options,

@@ -63,8 +63,9 @@ static inline gboolean dataset_is_last_life(const struct dataset *dataset, size_
            dataset->origins[index + 1].asset != dataset->origins[index].asset;
 }
 
-/* Takes the files as run to failure if they are C-MAPSS's and none has "test" in its name, and says
- * whether they are. NASA's test files have the same layout, but stop before the engines fail. */
+/* Takes the files as run to failure if they are C-MAPSS's and none has the word "test" in its name,
+ * and says whether they are. NASA's test files have the same layout, but stop before the engines
+ * fail. */
 gboolean dataset_fail_cmapss_engines(struct dataset *dataset, char *const paths[]);
 
 void dataset_free(struct dataset *dataset);

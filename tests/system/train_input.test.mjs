@@ -130,3 +130,14 @@ test("predict gives each row's status", () => {
   const said = parseCsv(ruld(["predict", usual.out, csvFile(rows)]));
   assert.deepEqual([0, 8, 10, 15].map((i) => said[i].status), ["warming_up", "ok", "out_of_range", "degraded"]);
 });
+
+test("a C-MAPSS file is a test file by the word in its name, and otherwise said to run to failure", () => {
+  const engine = [1, 2, 3].map((cycle) => `1 ${cycle} ${"0.5 ".repeat(24)} \n`).join("");
+  const training = (name) => attempt(["train", file(name, engine), "--epochs", "1", "--members", "1", "--out", join(scratch(), "model")]);
+  for (const name of ["latest.txt", "LATEST.txt", "testbed_train.txt"]) {
+    const { status, stderr } = training(name);
+    assert.equal(status, 0, stderr);
+    assert.match(stderr, /taken to have failed at its last reading/);
+  }
+  for (const name of ["test_FD001.txt", "FD001-TEST.txt", "engineTest2.txt", "testing.txt"]) assert.match(training(name).stderr, /C-MAPSS test file/);
+});
