@@ -69,11 +69,11 @@ static gboolean fail_for_silence(const struct dataset *dataset, size_t index, si
     const struct schema *schema = dataset->schema;
     const struct life *life = &dataset->lives[index];
     const struct recorded_life *recorded = dataset->origins[index].recorded;
-    const gboolean last = step + 1 == life->steps;
+    const gboolean last = step + 1 == life->steps && recorded->ended;
     char from[CLOCK_TEXT_SIZE], to[CLOCK_TEXT_SIZE];
     clock_to_text(schema->rules.clock, recorded->at[step].clock, from);
-    clock_to_text(schema->rules.clock, (last ? recorded->ending.at : recorded->at[step + 1]).clock,
-                  to);
+    clock_to_text(schema->rules.clock,
+                  recorded->at[step].clock + silence_after(life, step) * schema->rules.step, to);
     return fail(
         error, RULD_ERROR_INVALID,
         "%s: asset \"%s\" has no reading for %.10g %s between %s %s and its %s at %s; %s", why,
