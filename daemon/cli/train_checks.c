@@ -85,9 +85,25 @@ static gboolean fail_for_silence(const struct dataset *dataset, size_t index, si
                "stop");
 }
 
+/* Machines may well be old when they are first watched, so this is no error. */
+static void report_great_ages(const struct dataset *dataset, int64_t usual)
+{
+    size_t count = 0, first = 0;
+    for (size_t i = 0; i < dataset->count; i++)
+        if (dataset->lives[i].age[0] / LONGEST_SILENCE > (float)usual && count++ == 0)
+            first = i;
+    if (count)
+        g_printerr("lives far older at their first reading than lives are watched for: %zu, first "
+                   "asset \"%s\" at %.0f %s; if that is wrong, check the event that began it\n",
+                   count, dataset->origins[first].asset,
+                   dataset->lives[first].age[0] * schema_units_per_step(dataset->schema),
+                   schema_unit(dataset->schema));
+}
+
 gboolean train_check_silences(const struct dataset *dataset, GError **error)
 {
     const int64_t usual = usual_span(dataset);
+    report_great_ages(dataset, usual);
     size_t unseen = 0, example = 0;
     for (size_t i = 0; i < dataset->count; i++) {
         const struct life *life = &dataset->lives[i];

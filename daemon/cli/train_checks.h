@@ -3,7 +3,8 @@
 
 #include "daemon/cli/dataset.h"
 
-/* Fails if a wrong date or unit seems to have stretched the lives. */
+/* Fails if a wrong date or unit seems to have stretched the lives. Ages in doubt are only reported,
+ * on standard error. */
 gboolean train_check_silences(const struct dataset *dataset, GError **error);
 
 /* Fails if a name in --ignore matches nothing in the files. `paths` ends with NULL. */

@@ -106,7 +106,7 @@ void train_show_model(const struct model *model)
         printf("On %.0f held-out failures: RMSE %.4g %s, against %.4g by age alone",
                figure(about, "scores", "failures"), rmse, unit, by_age);
         if (!isnan(figure(about, "scores", "coverage")))
-            printf("; the 90%% interval is %.3g wide and holds %.0f%%",
+            printf("; the 90%% interval is %.4g wide and holds %.0f%%",
                    figure(about, "scores", "width"), 100 * figure(about, "scores", "coverage"));
         putchar('\n');
         if (rmse >= by_age)

@@ -141,3 +141,9 @@ test("a C-MAPSS file is a test file by the word in its name, and otherwise said 
   }
   for (const name of ["test_FD001.txt", "FD001-TEST.txt", "engineTest2.txt", "testing.txt"]) assert.match(training(name).stderr, /C-MAPSS test file/);
 });
+
+test("an age that dwarfs the lives is pointed out", () => {
+  const events = [{ ...hourly.events[0], time: "1970-01-01T00:00:00Z" }, ...hourly.events.slice(1)];
+  assert.match(train({ ...hourly, events }).stderr, /far older .*: 1, first asset "sim-pump-001" at 39\d{4} hours/);
+  assert.doesNotMatch(usual.stderr, /far older/);
+});
