@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { assertRefused, deploy, failedLives, simulated } from "./fixture.mjs";
-import { background, Daemon, eventually, file, freePort, listen, root, ruld, scratch } from "./harness.mjs";
+import { assertRefused, deploy, failedLives, readRows, simulated } from "./fixture.mjs";
+import { background, Daemon, eventually, file, freePort, listen, root, ruld, scratch, trainer } from "./harness.mjs";
 
 const F = "/v1/fleets/f";
 const fixture = simulated();
@@ -89,7 +89,21 @@ test("backfill raises nothing for the past, only for an asset's present state", 
   await eventually(async () => (await alarms(daemon)).length, "the worn asset's alarm");
   await deploy(daemon, "f", fixture.model);
   assert.deepEqual((await alarms(daemon, "state=all")).map((alarm) => alarm.asset), [lives[1][0].asset]);
+  await daemon.post(`${F}/events`, { asset: lives[1][0].asset, kind: "failure", cycle: lives[1].length });
   assert.equal((await daemon.get(`${F}/scorecard`)).predictions, 0);
+});
+
+test("a model that can tell little does not warn of every young asset", async (t) => {
+  const daemon = await Daemon.start(t);
+  const weak = join(scratch(), "model");
+  const blind = ["train", fixture.path("blind/train.csv"), "--events", fixture.path("blind/events.csv")];
+  ruld([...blind, "--cap", "400", "--epochs", "2", "--members", "2", "--out", weak], { program: trainer });
+  await deploy(daemon, "f", weak);
+  await live(daemon, readRows(fixture.path("blind/test.csv")).filter((row) => row.cycle <= 10));
+  const [{ thresholds }, { assets }] = [await daemon.get(F), await daemon.get(`${F}/assets`)];
+  const bounds = assets.map((each) => each.lower);
+  assert.ok(thresholds.warning > 0 && thresholds.warning < Math.max(...bounds) / 2, JSON.stringify([thresholds, bounds]));
+  assert.deepEqual(await alarms(daemon, "kind=rul"), []);
 });
 
 test("one quiet asset is stale, and a dead feed is one alarm", async (t) => {

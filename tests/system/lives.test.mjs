@@ -96,6 +96,15 @@ test("a wild jump is set aside, blocks nothing, and can be released or continued
   await assertLike(daemon, young);
 });
 
+test("an event with a mistyped cycle does not end a running life, and an age counts at once", async (t) => {
+  const daemon = await serving(t);
+  await daemon.post(`${F}/readings`, young);
+  await daemon.post(`${F}/events`, { ...failure, cycle: 30000 });
+  await assertLike(daemon, young);
+  await daemon.post(`${F}/events`, { asset: "a", kind: "age", age: 70, cycle: 30 });
+  assert.equal((await rul(daemon)).age, 70);
+});
+
 test("missing, stuck and impossible sensors are named, and are not taken for wear", async (t) => {
   const daemon = await serving(t);
   const [gone, flat, wild] = cycles.sensors;
