@@ -64,6 +64,20 @@ static gboolean find_clock(struct log *log, GError **error)
     return FALSE;
 }
 
+/* A log of one stated kind need not have the column. If it does, its rows must agree. */
+static gboolean find_kinds(struct log *log, GError **error)
+{
+    const char *stated = log->options->kind_column;
+    if (!sheet_find_role(log->sheet, log->kind ? stated_name(log, NULL, stated) : stated,
+                         USUAL_KIND, NULL, &log->kinds, error))
+        return FALSE;
+    g_auto(GStrv) ignored = table_option_items(log->options->ignore);
+    for (char **name = ignored; *name && log->kinds != NO_COLUMN; name++)
+        if (column_is_named(&log->sheet->columns[log->kinds], *name))
+            log->kinds = NO_COLUMN;
+    return TRUE;
+}
+
 static gboolean lay_out(struct log *log, GError **error)
 {
     const struct table_options *options = log->options;
@@ -75,8 +89,7 @@ static gboolean lay_out(struct log *log, GError **error)
         !sheet_find_role(sheet, NULL, USUAL_RUN, NULL, &log->run, error) ||
         !sheet_find_role(sheet, NULL, USUAL_AGE, NULL, &log->age, error) ||
         !sheet_find_role(sheet, options->note_column, USUAL_NOTE, NULL, &log->note, error) ||
-        !sheet_find_role(sheet, log->kind ? NULL : options->kind_column,
-                         log->kind ? " " : USUAL_KIND, NULL, &log->kinds, error) ||
+        !find_kinds(log, error) ||
         /* Logs of one kind each tend to number their rows from 1, which would make ids collide. */
         !sheet_find_role(sheet, options->id_column, log->kind ? " " : USUAL_ID, NULL, &log->id,
                          error))
@@ -102,14 +115,16 @@ static gboolean lay_out(struct log *log, GError **error)
 /* The row's word for its kind, after the user's translations. */
 static const char *kind_word(const struct log *log)
 {
-    if (log->kind)
-        return log->kind;
     const char *word = sheet_cell(log->sheet, log->kinds);
     const size_t length = strlen(word);
     for (char **pair = log->options->kind_words; pair && *pair; pair++)
         if (g_ascii_strncasecmp(*pair, word, length) == 0 && (*pair)[length] == '=')
             return *pair + length + 1;
-    return word;
+    /* Whoever picks rows by a word of their own has said what it means. */
+    enum event_kind kind;
+    const gboolean picked =
+        sheet_filters_by(log->sheet, log->kinds) && !event_kind_from_name(word, &kind, NULL);
+    return log->kind && (!*word || picked) ? log->kind : word;
 }
 
 static gboolean set_number(struct log *log, json_t *event, const char *key, int column,
@@ -167,6 +182,15 @@ static gboolean read_row(struct log *log, GError **error)
     const char *word = kind_word(log);
     if (g_ascii_strcasecmp(word, "skip") == 0)
         return TRUE;
+    if (log->kind && g_ascii_strcasecmp(word, log->kind) != 0) {
+        const char *header = sheet->columns[log->kinds].header;
+        return fail(
+            error, RULD_ERROR_INVALID,
+            "the log is given as all of the kind %s, but its column \"%.60s\" says "
+            "\"%.60s\"; to go by that column give the log as --events FILE, without --kind; "
+            "if it holds no kinds, say --ignore '%.60s'",
+            log->kind, header, sheet_cell(sheet, log->kinds), header);
+    }
     enum event_kind kind;
     if (!event_kind_from_name(word, &kind, NULL))
         return fail(error, RULD_ERROR_INVALID,

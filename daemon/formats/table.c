@@ -4,24 +4,13 @@
 #include "daemon/formats/table_layout.h"
 #include "daemon/formats/tag_map.h"
 
-/* The items of an option that may be repeated, and may list several between commas. */
-static char **list_items(char **values)
-{
-    g_autofree char *joined = values ? g_strjoinv(",", values) : NULL;
-    g_autofree char *lower = g_ascii_strdown(joined ? joined : "", -1);
-    char **items = g_strsplit(lower, ",", -1);
-    for (char **item = items; *item; item++)
-        g_strstrip(*item);
-    return items;
-}
-
 static gboolean take_options(struct table *table, const char *path, GError **error)
 {
     const struct table_options *options = table->options;
-    g_auto(GStrv) patterns = list_items(options->ignore);
+    g_auto(GStrv) patterns = table_option_items(options->ignore);
     for (char **pattern = patterns; *pattern; pattern++)
         g_ptr_array_add(table->ignored, g_pattern_spec_new(*pattern));
-    table->good = options->good_qualities ? list_items(options->good_qualities) : NULL;
+    table->good = options->good_qualities ? table_option_items(options->good_qualities) : NULL;
     table->asset = g_strdup(options->asset);
     if (options->asset_per_file && path && !table->asset) {
         table->asset = g_path_get_basename(path);

@@ -159,6 +159,16 @@ void table_options_clear(struct table_options *options)
     }
 }
 
+char **table_option_items(char **values)
+{
+    g_autofree char *joined = values ? g_strjoinv(",", values) : NULL;
+    g_autofree char *lower = g_ascii_strdown(joined ? joined : "", -1);
+    char **items = g_strsplit(lower, ",", -1);
+    for (char **item = items; *item; item++)
+        g_strstrip(*item);
+    return items;
+}
+
 gboolean table_option_choose(const char *option, const char *value, const char *const choices[],
                              int *place, GError **error)
 {

@@ -77,6 +77,10 @@ static inline gboolean table_options_name_events(const struct table_options *opt
     return options->events || options->failures || options->replacements;
 }
 
+/* The items, in lower case, of an option that may be repeated and may list several between commas.
+ * Free them with g_strfreev. */
+char **table_option_items(char **values);
+
 /* The place of an option's value among the NULL-terminated `choices`; -1 if `value` is NULL. */
 gboolean table_option_choose(const char *option, const char *value, const char *const choices[],
                              int *place, GError **error);

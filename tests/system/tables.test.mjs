@@ -1,0 +1,21 @@
+// Tables and logs that could be misread: each gives the clean result, or a message with the cause.
+import assert from "node:assert/strict";
+import test from "node:test";
+import { attempt, file, ruld } from "./harness.mjs";
+
+const HOURLY = "asset,time,x\na,2024-11-03T03:00Z,1\na,2024-11-03T04:00Z,2\n";
+const HOURLY_REPORT = /x +2 +0 +1 +2 +2024-11-03T03:00:00Z +2024-11-03T04:00:00Z\n/;
+const dryRun = (text, options) => ["import", "--dry-run", file("t.csv", text), ...options];
+const report = (text, ...options) => ruld(dryRun(text, options));
+const refusal = (text, ...options) => attempt(dryRun(text, options)).stderr;
+
+test("a log's own kinds are not overridden by an option", () => {
+  const log = (word) => file("e.csv", `asset,time,type\na,2024-11-01T01:00Z,Failure\na,2024-11-02T01:00Z,${word}\n`);
+  assert.match(refusal(HOURLY, "--failures", log("replacement")), /line 3: .*"type" says "replacement".*--events/);
+  assert.match(refusal(HOURLY, "--events", log("inspection"), "--kind", "failure"), /says "inspection"/);
+  assert.match(refusal(HOURLY, "--replacements", log("")), /line 2: .*says "Failure"/);
+  assert.match(report(HOURLY, "--failures", log("")), /failure events: 2/);
+  assert.match(report(HOURLY, "--failures", log("seal"), "--ignore", "type"), /failure events: 2/);
+  assert.match(report(HOURLY, "--failures", log("seal"), "--event-where", "type=seal"), /failure events: 1/);
+  assert.match(report(HOURLY, "--failures", log("check"), "--kind-word", "check=skip"), /failure events: 1/);
+});
