@@ -221,12 +221,12 @@ int64_t date_text_local_us(const struct date_text *date, enum date_order order)
            date->time_us;
 }
 
-gboolean date_text_is_time_of_day(const char *text)
+int64_t date_text_time_of_day_us(const char *text)
 {
     const size_t width = strspn(text, "0123456789");
     if (width == 0 || width > 2 || text[width] != ':')
-        return FALSE;
+        return -1;
     struct date_text date = {0};
     struct scanner scanner = {.at = text, .date = &date};
-    return scan(&scanner) && scanner.count == 0;
+    return scan(&scanner) && scanner.count == 0 ? date.time_us : -1;
 }

@@ -29,5 +29,10 @@ gboolean date_text_parse(const char *text, struct date_text *date);
 /* The microseconds since 1970 that a clock on the wall shows, in one of the date's orders. */
 int64_t date_text_local_us(const struct date_text *date, enum date_order order);
 
-/* Whether the text is a time of day alone, such as 04:00. */
-gboolean date_text_is_time_of_day(const char *text);
+/* The microseconds since midnight, if the text is a time of day alone, such as 04:00; or -1. */
+int64_t date_text_time_of_day_us(const char *text);
+
+static inline gboolean date_text_is_time_of_day(const char *text)
+{
+    return date_text_time_of_day_us(text) >= 0;
+}

@@ -10,12 +10,14 @@
 #define USUAL_ID " id eventid "
 #define USUAL_NOTE " note notes comment comments description remark remarks "
 #define USUAL_AGE " age "
+#define DAY_US (86400 * MICROSECONDS_PER_SECOND)
 
 struct log {
     const struct table_options *options;
     const struct schema *schema;
     json_t *events;
     json_t *by_id;
+    int64_t time_of_day_us;
     gboolean *matched; /* for each filter: whether a log has had its column */
 
     /* The file at hand. */
@@ -142,7 +144,8 @@ static gboolean set_number(struct log *log, json_t *event, const char *key, int 
     return TRUE;
 }
 
-static gboolean set_position(struct log *log, json_t *event, const char *asset, GError **error)
+static gboolean set_position(struct log *log, json_t *event, const char *asset,
+                             enum event_kind kind, GError **error)
 {
     if (log->schema->rules.clock == CLOCK_CYCLE)
         return set_number(log, event, "cycle", log->clock, error) &&
@@ -152,6 +155,13 @@ static gboolean set_position(struct log *log, json_t *event, const char *asset, 
     int64_t time;
     if (!sheet_time(log->sheet, log->clock, log->date, asset, "", &time, error))
         return FALSE;
+    if (log->sheet->times.date_alone && event_ends_life(kind) && log->schema->rules.step < DAY_US &&
+        !log->options->event_time_of_day)
+        return fail(error, RULD_ERROR_INVALID,
+                    "\"%.60s\" has no time of day, so that day's readings may be of either life; "
+                    "say when such events happened, as in --event-time-of-day 23:59, which keeps "
+                    "the whole day in the life that ends",
+                    sheet_cell(log->sheet, log->clock));
     json_object_set_new(event, "time", clock_to_json(CLOCK_TIME, time));
     return TRUE;
 }
@@ -204,7 +214,7 @@ static gboolean read_row(struct log *log, GError **error)
         json_object_set_new(event, "id", json_string(sheet_cell(sheet, log->id)));
     if (*sheet_cell(sheet, log->note))
         json_object_set_new(event, "note", json_string(sheet_cell(sheet, log->note)));
-    return set_position(log, event, asset, error) &&
+    return set_position(log, event, asset, kind, error) &&
            (kind != EVENT_AGE || set_number(log, event, "age", log->age, error)) &&
            keep(log, event, error);
 }
@@ -214,6 +224,7 @@ static gboolean read_rows(struct log *log, GError **error)
     struct sheet *sheet = log->sheet;
     if (!lay_out(log, error))
         return FALSE;
+    sheet->times.time_of_day_us = log->time_of_day_us;
     const size_t had = json_array_size(log->events);
     size_t filtered = 0;
     while (sheet_next(sheet, error)) {
@@ -303,6 +314,9 @@ json_t *event_table_read(const struct table_options *options, const struct schem
     g_autoptr(json_t) by_id = json_object();
     struct log log = {
         .options = options, .schema = schema, .events = events, .by_id = by_id, .matched = matched};
+    log.time_of_day_us = date_text_time_of_day_us(options->event_time_of_day ?: "00:00");
+    if (log.time_of_day_us < 0)
+        return fail_null(error, RULD_ERROR_INVALID, "--event-time-of-day must be like 23:59");
     if (!read_files(&log, options->events, options->kind, error) ||
         !read_files(&log, options->failures, "failure", error) ||
         !read_files(&log, options->replacements, "replacement", error))

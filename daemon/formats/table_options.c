@@ -73,6 +73,8 @@ static const struct option {
      "Read only such events, in each log that has the column"},
     {"events-until", WORD(events_until), EVENTS, "TIME",
      "Leave out later events, as when the logs go on after the readings"},
+    {"event-time-of-day", WORD(event_time_of_day), EVENTS, "HH:MM",
+     "When in its day an event with a date alone happened"},
     {"event-asset-column", WORD(event_asset_column), EVENTS, "COLUMN",
      "The logs' column of assets, if it differs"},
     {"event-time-column", WORD(event_time_column), EVENTS, "COLUMN",

@@ -44,6 +44,7 @@ struct table_options {
     char **kind_words;
     char **event_where;
     char *events_until;
+    char *event_time_of_day;
     char *event_asset_column;
     char *event_time_column;
     char *id_column;

@@ -10,6 +10,9 @@ struct time_reader {
     void (*look_ahead)(struct time_reader *reader, void *context);
     void *context;
 
+    int64_t time_of_day_us; /* given to a date alone; the caller may set it */
+    gboolean date_alone;    /* the latest time was one */
+
     GTimeZone *zone;
     unsigned orders; /* the enum date_order values that every date so far allows */
     gboolean order_stated;

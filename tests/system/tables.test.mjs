@@ -19,3 +19,11 @@ test("a log's own kinds are not overridden by an option", () => {
   assert.match(report(HOURLY, "--failures", log("seal"), "--event-where", "type=seal"), /failure events: 1/);
   assert.match(report(HOURLY, "--failures", log("check"), "--kind-word", "check=skip"), /failure events: 1/);
 });
+
+test("beside hourly readings, a failure with a date alone needs a time of day", () => {
+  const log = ["--failures", file("e.csv", "asset,date\na,2024-11-01\na,2024-11-02 05:00\n"), "--zone", "Europe/Berlin"];
+  assert.match(refusal(HOURLY, ...log), /line 2: "2024-11-01" has no time of day.*--event-time-of-day/);
+  assert.match(refusal(HOURLY, ...log, "--event-time-of-day", "late"), /must be like 23:59/);
+  assert.match(report(HOURLY, ...log, "--event-time-of-day", "23:59"), /from 2024-11-01T22:59:00Z to 2024-11-02T04:00:00Z/);
+  assert.match(report(HOURLY, ...log, "--step", "1d"), /from 2024-10-31T23:00:00Z/);
+});
