@@ -185,6 +185,25 @@ static gboolean send_map(const struct destination *destination, const json_t *ch
     return answer != NULL;
 }
 
+/* Readings and events need different roles, and a refusal of the second would leave the first. */
+static gboolean check_role(const struct destination *destination, gboolean readings,
+                           gboolean events, gboolean settings, GError **error)
+{
+    g_autoptr(json_t) session = client_call(destination->client, "GET", "/v1/session", NULL, error);
+    if (!session)
+        return FALSE;
+    const char *role = json_string_value(json_object_get(session, "role")) ?: "";
+    const char *needed = settings || (readings && events) ? "admin"
+                         : events                         ? "operate"
+                         : readings                       ? "ingest"
+                                                          : role;
+    return g_str_equal(role, needed) || g_str_equal(role, "admin") ||
+           fail(error, RULD_ERROR_FORBIDDEN,
+                "the token has the role %s, and this import needs %s: ingest writes readings, "
+                "operate writes events, and admin both and a fleet's settings; nothing is stored",
+                role, needed);
+}
+
 static gboolean import(struct destination *destination, char *const paths[], gboolean dry_run,
                        gboolean save_map, GError **error)
 {
@@ -200,7 +219,10 @@ static gboolean import(struct destination *destination, char *const paths[], gbo
         return FALSE;
     g_autoptr(json_t) events = event_table_read(&destination->table, destination->schema, error);
     g_autoptr(json_t) change = events && save_map ? map_settings(destination, error) : NULL;
-    if (*error || !pass_files(destination, paths, FALSE, error))
+    if (*error ||
+        (!dry_run && !check_role(destination, *paths != NULL, json_array_size(events) > 0,
+                                 save_map || !destination->exists, error)) ||
+        !pass_files(destination, paths, FALSE, error))
         return FALSE;
     print_events(events, destination);
     if (dry_run) {

@@ -1,7 +1,8 @@
 // Tables and logs that could be misread: each gives the clean result, or a message with the cause.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import test from "node:test";
-import { attempt, file, ruld } from "./harness.mjs";
+import { Daemon, attempt, file, ruld, scratch } from "./harness.mjs";
 
 const HOURLY = "asset,time,x\na,2024-11-03T03:00Z,1\na,2024-11-03T04:00Z,2\n";
 const HOURLY_REPORT = /x +2 +0 +1 +2 +2024-11-03T03:00:00Z +2024-11-03T04:00:00Z\n/;
@@ -26,4 +27,19 @@ test("beside hourly readings, a failure with a date alone needs a time of day", 
   assert.match(refusal(HOURLY, ...log, "--event-time-of-day", "late"), /must be like 23:59/);
   assert.match(report(HOURLY, ...log, "--event-time-of-day", "23:59"), /from 2024-11-01T22:59:00Z to 2024-11-02T04:00:00Z/);
   assert.match(report(HOURLY, ...log, "--step", "1d"), /from 2024-10-31T23:00:00Z/);
+});
+
+test("a token that may do only part of an import stores none of it", async (t) => {
+  const path = join(scratch(), "tokens");
+  const tokens = Object.fromEntries(["ingest", "operate", "admin"].map((role) =>
+    [role, file(role, ruld(["token", role, "--role", role, "--file", path]))]));
+  const daemon = await Daemon.start(t, { config: `tokens_file = ${path}\n` });
+  const as = (role, ...args) => attempt(["import", "--url", daemon.url, "--fleet", "f", "--token-file", tokens[role], ...args]);
+  const readings = file("r.csv", "asset,cycle,x\na,1,5\n");
+  const log = ["--failures", file("e.csv", "asset,cycle\na,1\n")];
+  assert.match(as("ingest", readings, "--create").stderr, /role ingest.*needs admin/);
+  as("admin", "--create", "--settings", file("s.json", '{"clock": "cycle", "sensors": ["x"]}'));
+  for (const role of ["ingest", "operate"]) assert.match(as(role, readings, ...log).stderr, /needs admin/);
+  assert.match(as("ingest", readings, "--create").stdout, /1 stored/);
+  assert.match(as("operate", ...log).stdout, /1 stored/);
 });
