@@ -31,6 +31,7 @@ void destination_clear(struct destination *destination)
     table_options_clear(&destination->table);
     client_free(destination->client);
     schema_unref(destination->schema);
+    json_decref(destination->assets);
 }
 
 gboolean destination_discover(struct destination *destination, char *const paths[], GError **error)

@@ -16,6 +16,7 @@ struct destination {
     struct schema *schema;
     gboolean exists;
 
+    json_t *assets; /* as keys: those that import has read, in order; or NULL */
     int64_t latest; /* the greatest clock value that import has read; 0 before any */
     json_int_t stored, replaced, new_runs, duplicates, set_aside;
 };

@@ -5,6 +5,7 @@
 #include "daemon/cli/command.h"
 #include "daemon/cli/destination.h"
 #include "daemon/error.h"
+#include "daemon/formats/asset_names.h"
 #include "daemon/formats/cells.h"
 #include "daemon/formats/clock.h"
 #include "daemon/formats/event_table.h"
@@ -13,6 +14,7 @@
 #include "daemon/formats/tag_map.h"
 
 #define EVENTS_PER_REQUEST 2000
+#define NAMES_SHOWN 8
 
 extern const struct command import_command;
 
@@ -66,8 +68,11 @@ static gboolean pass_file(struct destination *destination, const char *path, gbo
         g_autoptr(batch_auto) batch = batch_new(NULL, destination->schema);
         more = reading_file_next(file, batch, error) &&
                (!sending || destination_send(destination, batch, 0, batch->count, error));
-        for (size_t i = 0; i < batch->count; i++)
+        for (size_t i = 0; i < batch->count && !sending; i++) {
             destination->latest = MAX(destination->latest, batch->rows[i].at.clock);
+            if (!json_object_get(destination->assets, batch->rows[i].asset))
+                json_object_set_new(destination->assets, batch->rows[i].asset, json_true());
+        }
         destination_show_progress(sending ? "sending" : "checking",
                                   more ? reading_file_progress(file) : 1, &shown_us);
     }
@@ -86,6 +91,77 @@ static gboolean pass_files(struct destination *destination, char *const paths[],
             return FALSE;
     if (sending && *paths)
         destination_print_counts(destination);
+    return TRUE;
+}
+
+/* `names` has them as its keys. */
+static void print_names(const char *title, json_t *names)
+{
+    size_t shown = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach (names, name, value) {
+        if (shown == 0)
+            printf("%s: %zu (\"%s\"", title, json_object_size(names), name);
+        else if (shown < NAMES_SHOWN)
+            printf(", \"%s\"", name);
+        shown++;
+    }
+    if (shown)
+        puts(shown > NAMES_SHOWN ? " and more)" : ")");
+}
+
+/* Adds the fleet's assets that have readings to the keys of `names`, if the token may list them. */
+static gboolean list_fleet_assets(const struct destination *destination, json_t *names,
+                                  GError **error)
+{
+    for (size_t offset = 0, total = 1; destination->exists && offset < total;) {
+        g_autofree char *rest = g_strdup_printf("/assets?sort=asset&offset=%zu", offset);
+        g_autofree char *path = client_fleet_path(destination->fleet, rest);
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(json_t) page = client_call(destination->client, "GET", path, NULL, &cause);
+        if (!page)
+            return cause->code == RULD_ERROR_FORBIDDEN ||
+                   fail(error, cause->code, "%s", cause->message);
+        const json_t *assets = json_object_get(page, "assets");
+        for (size_t i = 0; i < json_array_size(assets); i++) {
+            const json_t *asset = json_array_get(assets, i);
+            if (json_stated(asset, "updated"))
+                json_object_set_new(names, json_string_value(json_object_get(asset, "asset")),
+                                    json_true());
+        }
+        offset += json_array_size(assets);
+        total = json_array_size(assets) ? (size_t)json_integer_value(json_object_get(page, "total"))
+                                        : 0;
+    }
+    return TRUE;
+}
+
+/* Shows the files' assets, and those of events that match none: a slip would make a new asset. */
+static gboolean check_assets(const struct destination *destination, const json_t *events,
+                             GError **error)
+{
+    g_autoptr(json_t) stored = json_object();
+    if (!list_fleet_assets(destination, stored, error))
+        return FALSE;
+    g_autoptr(GHashTable) spellings = asset_names_new();
+    const char *name;
+    json_t *value;
+    json_object_foreach (stored, name, value)
+        asset_names_add(spellings, name, &destination->table, NULL);
+    json_object_foreach (destination->assets, name, value)
+        if (!json_object_get(stored, name) &&
+            !asset_names_add(spellings, name, &destination->table, error))
+            return FALSE;
+    g_autoptr(json_t) unmatched = json_object();
+    g_autoptr(GPtrArray) records = events_from_json(events, destination->schema, NULL);
+    for (guint i = 0; i < records->len; i++) {
+        name = ((const struct event_record *)g_ptr_array_index(records, i))->asset;
+        if (!json_object_get(stored, name) && !json_object_get(destination->assets, name))
+            json_object_set_new(unmatched, name, json_true());
+    }
+    print_names("Assets with readings", destination->assets);
+    print_names("Assets with events but no readings, perhaps misspelt", unmatched);
     return TRUE;
 }
 
@@ -222,7 +298,7 @@ static gboolean import(struct destination *destination, char *const paths[], gbo
     if (*error ||
         (!dry_run && !check_role(destination, *paths != NULL, json_array_size(events) > 0,
                                  save_map || !destination->exists, error)) ||
-        !pass_files(destination, paths, FALSE, error))
+        !pass_files(destination, paths, FALSE, error) || !check_assets(destination, events, error))
         return FALSE;
     print_events(events, destination);
     if (dry_run) {
@@ -242,7 +318,7 @@ static gboolean import(struct destination *destination, char *const paths[], gbo
 
 static gboolean run(int argc, char **argv, GError **error)
 {
-    g_auto(destination_auto) destination = {0};
+    g_auto(destination_auto) destination = {.assets = json_object()};
     gboolean dry_run = FALSE, save_map = FALSE;
     const GOptionEntry entries[] = {
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run,

@@ -208,7 +208,7 @@ static gboolean read_row(struct log *log, GError **error)
                     "with --kind-word '%.60s=failure', or --kind-word '%.60s=skip'",
                     word, word, word);
     const char *asset =
-        log->asset == NO_COLUMN ? log->options->asset : sheet_cell(sheet, log->asset);
+        log->asset == NO_COLUMN ? log->options->asset : sheet_asset(log->sheet, log->asset);
     g_autoptr(json_t) event = json_pack("{ss ss}", "asset", asset, "kind", event_kind_name(kind));
     if (*sheet_cell(sheet, log->id))
         json_object_set_new(event, "id", json_string(sheet_cell(sheet, log->id)));

@@ -174,11 +174,14 @@ static void look_for_order(G_GNUC_UNUSED struct time_reader *reader, void *conte
 static gboolean start(struct sheet *sheet, GError **error)
 {
     static const char *const marks[] = {"point", "comma", ".", ",", NULL};
-    int mark;
-    if (!table_option_choose("decimal", sheet->options->decimal, marks, &mark, error) ||
+    static const char *const cases[] = {"lower", "upper", "keep", NULL};
+    int mark, letters;
+    if (!table_option_choose("asset-case", sheet->options->asset_case, cases, &letters, error) ||
+        !table_option_choose("decimal", sheet->options->decimal, marks, &mark, error) ||
         !time_reader_init(&sheet->times, sheet->options, error))
         return FALSE;
     sheet->decimal = mark < 0 ? 0 : ".,"[mark % 2];
+    sheet->change_case = letters == 0 ? g_utf8_strdown : letters == 1 ? g_utf8_strup : NULL;
     sheet->times.look_ahead = look_for_order;
     sheet->times.context = sheet;
     sheet->cells = cells_open(&sheet->source, sheet->options, error);
@@ -211,6 +214,7 @@ void sheet_free(struct sheet *sheet)
     for (size_t i = 0; i < sheet->width; i++)
         column_clear(&sheet->columns[i]);
     g_free(sheet->columns);
+    g_free(sheet->asset);
     g_clear_pointer(&sheet->filter, g_array_unref);
     time_reader_clear(&sheet->times);
     cells_free(sheet->cells);
@@ -255,6 +259,14 @@ gboolean sheet_next(struct sheet *sheet, GError **error)
     }
     sheet->ended = !*error;
     return FALSE;
+}
+
+const char *sheet_asset(struct sheet *sheet, int column)
+{
+    if (!sheet->change_case)
+        return sheet_cell(sheet, column);
+    g_free(sheet->asset);
+    return sheet->asset = sheet->change_case(sheet_cell(sheet, column), -1);
 }
 
 gboolean sheet_row_is_aside(const struct sheet *sheet, int clock_column)

@@ -38,6 +38,9 @@ struct sheet {
     gboolean ended;
     gboolean wordy; /* the row has neither a number nor a date */
 
+    char *(*change_case)(const char *text, gssize length); /* of assets, or NULL */
+    char *asset;
+
     char decimal; /* 0 until it is settled */
     struct time_reader times;
     gboolean looked_for_order;
@@ -59,6 +62,9 @@ static inline const char *sheet_cell(const struct sheet *sheet, int column)
 {
     return (size_t)column < sheet->row->count ? sheet->row->cells[column] : "";
 }
+
+/* The cell as an asset's name, valid until the next call or row. */
+const char *sheet_asset(struct sheet *sheet, int column);
 
 /* Whether the row is a footnote or a total, which has no clock value in that column. */
 gboolean sheet_row_is_aside(const struct sheet *sheet, int clock_column);

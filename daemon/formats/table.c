@@ -262,7 +262,7 @@ static gboolean read_row(struct table *table, gboolean *given, GError **error)
 {
     struct table_row *row = &table->row;
     const char *mapped = binding_at(table, table->next_binding)->asset;
-    row->asset = mapped ?: table->asset ?: sheet_cell(table->sheet, table->roles.asset);
+    row->asset = mapped ?: table->asset ?: sheet_asset(table->sheet, table->roles.asset);
     row->line = table->sheet->row->line;
     if (!schema_check_name(row->asset, "asset", error) ||
         (table->next_binding == 0 && !(read_position(table, error) && read_labels(table, error))))

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "daemon/error.h"
+#include "daemon/formats/asset_names.h"
 #include "daemon/formats/clock.h"
 #include "daemon/formats/json_file.h"
 #include "daemon/formats/number.h"
@@ -17,6 +18,7 @@ struct discovery {
     enum clock_kind clock;
     GHashTable *series; /* name to a GArray of int64_t */
     size_t sampled;
+    GHashTable *assets; /* asset_names */
     json_t *map;
 };
 
@@ -57,6 +59,10 @@ static gboolean survey(struct discovery *discovery, const char *path,
     while (table_next(table, error))
         if (table->clock == CLOCK_TIME && discovery->sampled < SAMPLED_TIMES)
             sample_time(discovery, table);
+    g_autofree char **assets = (char **)g_hash_table_get_keys_as_array(table->latest, NULL);
+    for (char **asset = assets; *asset && !*error; asset++)
+        if (!asset_names_add(discovery->assets, *asset, options, error))
+            g_prefix_error(error, "%s: ", path);
     for (size_t i = 0; i < table->tally.sensors->len; i++) {
         const struct sensor_tally *part = tally_sensor(&table->tally, i);
         const size_t place = tally_discover(&discovery->tally, part->name);
@@ -183,6 +189,7 @@ struct schema *table_discover(char *const paths[], const struct table_options *o
 {
     struct discovery discovery = {.series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                                   (GDestroyNotify)g_array_unref)};
+    discovery.assets = asset_names_new();
     tally_init(&discovery.tally, NULL);
     GError *cause = NULL;
     struct schema *schema = discover(&discovery, paths, options, &cause);
@@ -190,6 +197,7 @@ struct schema *table_discover(char *const paths[], const struct table_options *o
         g_propagate_error(error, cause);
     tally_clear(&discovery.tally);
     g_hash_table_unref(discovery.series);
+    g_hash_table_unref(discovery.assets);
     json_decref(discovery.map);
     return schema;
 }

@@ -29,6 +29,8 @@ static const struct option {
      "The column that names the asset"},
     {"asset", WORD(asset), READINGS | IN_QUERY, "NAME", "The asset of a table without that column"},
     {"asset-per-file", FLAG(asset_per_file), READINGS, NULL, "Each file's name is its asset's"},
+    {"asset-case", WORD(asset_case), READINGS | IN_QUERY, "CASE",
+     "Put the column of assets in lower or upper case, or keep it"},
     {"time-column", WORD(time_column), READINGS | IN_QUERY, "COLUMN", "The column of times"},
     {"date-column", WORD(date_column), READINGS | IN_QUERY, "COLUMN",
      "The column of dates, if the times lack them"},

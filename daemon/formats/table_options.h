@@ -14,6 +14,7 @@ struct table_options {
     char *asset_column;
     char *asset; /* of every row */
     gboolean asset_per_file;
+    char *asset_case;
     char *time_column;
     char *date_column;
     char *cycle_column;

@@ -43,3 +43,19 @@ test("a token that may do only part of an import stores none of it", async (t) =
   assert.match(as("ingest", readings, "--create").stdout, /1 stored/);
   assert.match(as("operate", ...log).stdout, /1 stored/);
 });
+
+test("the report names the assets, and those of events that have no readings", async (t) => {
+  const daemon = await Daemon.start(t);
+  const command = ["import", "--url", daemon.url, "--fleet", "f", "--create"];
+  assert.match(ruld([...command, file("r.csv", 'asset,cycle,x\np1,1,5\n" p1 ",2,5\np2,1,5\n')]), /readings: 2 \("p1", "p2"\)/);
+  const more = [file("r.csv", "asset,cycle,x\np3,1,5\n"), "--failures", file("e.csv", "asset,cycle\np1,2\np3,1\np-2,1\n")];
+  for (let i = 0; i < 2; i++) assert.match(ruld([...command, ...more]), /no readings, perhaps misspelt: 1 \("p-2"\)/);
+  assert.match(attempt([...command, file("r.csv", "asset,cycle,x\nP2,2,5\n")]).stderr, /"p2" and "P2" differ only in letter case/);
+});
+
+test("asset names that differ only in letter case are joined or kept apart as told", () => {
+  const table = "asset,cycle,x\nÖl-1,1,5\nöl-1,2,5\n";
+  assert.match(refusal(table), /differ only in letter case.*--asset-case/);
+  assert.match(report(table, "--asset-case", "upper", "--failures", file("e.csv", "asset,cycle\nöL-1,2\n")), /1 \("ÖL-1"\)\nfailure/);
+  assert.match(report(table, "--asset-case", "keep"), /readings: 2/);
+});
