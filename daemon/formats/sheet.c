@@ -51,6 +51,8 @@ static void take_header(struct sheet *sheet, const char *const *headers, size_t 
     sheet->columns = g_renew(struct column, sheet->columns, width);
     for (size_t i = 0; i < width; i++)
         column_init(&sheet->columns[i], headers[i]);
+    for (size_t i = 0; i < TIME_PARTS; i++)
+        sheet->parts[i] = NO_COLUMN;
     sheet->width = width;
     sheet->header_line = line;
     sheet->header_is_new = TRUE;
@@ -128,7 +130,10 @@ static gboolean find_header(struct sheet *sheet, GError **error)
             data_rows++;
         }
         for (size_t i = 0; score == 0 && i < MIN(row->count, sheet->width); i++) {
-            sheet->columns[i].holds_dates |= is_date(row->cells[i]);
+            struct date_text date;
+            const gboolean dated = is_date(row->cells[i]) && date_text_parse(row->cells[i], &date);
+            sheet->columns[i].holds_dates |= dated;
+            sheet->columns[i].holds_dates_with_times |= dated && date.has_time;
             sheet->columns[i].holds_times_of_day |= date_text_is_time_of_day(row->cells[i]);
         }
     }
@@ -356,6 +361,36 @@ enum cell_kind sheet_number(struct sheet *sheet, int column, double *value, GErr
     return kind;
 }
 
+static char *join_hour(const struct sheet *sheet)
+{
+    const int *parts = sheet->parts;
+    const char *hour = sheet_cell(sheet, parts[PART_HOUR]);
+    if (parts[PART_HOUR] == NO_COLUMN || strchr(hour, ':'))
+        return g_strdup(hour);
+    GString *text = g_string_new(hour);
+    for (size_t i = PART_MINUTE; i <= PART_SECOND; i++) {
+        const char *cell = parts[i] == NO_COLUMN ? "00" : sheet_cell(sheet, parts[i]);
+        g_string_append_printf(text, ":%s%s", strcspn(cell, ".,") == 1 ? "0" : "", cell);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void join_time(const struct sheet *sheet, int date_column, const char *time_of_day,
+                      char *joined, size_t size)
+{
+    const char *date = sheet_cell(sheet, date_column);
+    if (date_column == sheet->parts[PART_YEAR]) {
+        g_snprintf(joined, size, "%s-%s-%s %s", date, sheet_cell(sheet, sheet->parts[PART_MONTH]),
+                   sheet_cell(sheet, sheet->parts[PART_DAY]), time_of_day);
+        return;
+    }
+    /* Spreadsheets and databases write a date with its midnight. */
+    const char *last = strrchr(date, ' ') ?: strrchr(date, 'T');
+    const size_t length =
+        last && date_text_time_of_day_us(last + 1) == 0 ? (size_t)(last - date) : strlen(date);
+    g_snprintf(joined, size, "%.*s %s", (int)length, date, time_of_day);
+}
+
 gboolean sheet_time(struct sheet *sheet, int column, int date_column, const char *asset,
                     const char *tag, int64_t *microseconds, GError **error)
 {
@@ -364,8 +399,13 @@ gboolean sheet_time(struct sheet *sheet, int column, int date_column, const char
         return fail(error, RULD_ERROR_INVALID, "the time in column \"%.60s\" is empty",
                     sheet->columns[column].header);
     char joined[128];
+    const int *parts = sheet->parts;
     if (date_column != NO_COLUMN) {
-        g_snprintf(joined, sizeof joined, "%s %s", sheet_cell(sheet, date_column), text);
+        join_time(sheet, date_column, text, joined, sizeof joined);
+        text = joined;
+    } else if (parts[PART_HOUR] != NO_COLUMN || column == parts[PART_YEAR]) {
+        g_autofree char *time_of_day = join_hour(sheet);
+        join_time(sheet, column, time_of_day, joined, sizeof joined);
         text = joined;
     }
     if (date_text_is_time_of_day(text))

@@ -8,13 +8,23 @@
 
 #define NO_COLUMN (-1)
 
+enum time_part {
+    PART_YEAR,
+    PART_MONTH,
+    PART_DAY,
+    PART_HOUR,
+    PART_MINUTE,
+    PART_SECOND,
+    TIME_PARTS
+};
+
 struct column {
     char *header;    /* as written */
     char *name;      /* without a final [unit] or (unit) */
     char *key;       /* the name's letters and digits, in lower case */
     char *unit;      /* from the header, a row of units or the cells; or NULL */
     char *cell_unit; /* what followed the column's first number, or NULL before that */
-    gboolean holds_dates, holds_times_of_day; /* in the first rows */
+    gboolean holds_dates, holds_dates_with_times, holds_times_of_day; /* in the first rows */
     gboolean numeric; /* set by the caller: its cells may settle the decimal mark */
 };
 
@@ -43,6 +53,7 @@ struct sheet {
 
     char decimal; /* 0 until it is settled */
     struct time_reader times;
+    int parts[TIME_PARTS]; /* the columns of a time that is split; each may be NO_COLUMN */
     gboolean looked_for_order;
     GArray *filter;
 };
@@ -79,7 +90,8 @@ enum cell_kind {
 /* `value` is NAN unless the cell is a number. */
 enum cell_kind sheet_number(struct sheet *sheet, int column, double *value, GError **error);
 
-/* The row's time: in one column, or a time of day there and its date in `date_column`. */
+/* The row's time: in one column, or a time of day there and its date in `date_column`. The
+ * column of years stands for the date that its parts make, and a date takes the hour's parts. */
 gboolean sheet_time(struct sheet *sheet, int column, int date_column, const char *asset,
                     const char *tag, int64_t *microseconds, GError **error);
 

@@ -1,5 +1,6 @@
 #include "daemon/formats/sheet_columns.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/error.h"
@@ -102,13 +103,31 @@ static gboolean find_time_by_content(const struct sheet *sheet, int *time, GErro
                               list->str);
 }
 
-gboolean sheet_find_time(const struct sheet *sheet, const char *stated_time,
-                         const char *stated_date, const struct schema *schema, int *time, int *date,
-                         GError **error)
+/* Keeps the parts that belong together: a whole date, and an hour with what follows it. */
+static void find_parts(struct sheet *sheet, const struct schema *schema)
+{
+    static const char *const usual[TIME_PARTS] = {" year yr yyyy jahr ", " month mon mo monat ",
+                                                  " day dy dd tag ",     " hour hr hh stunde ",
+                                                  " minute min ",        " second sec sekunde "};
+    int *parts = sheet->parts;
+    for (size_t i = 0; i < TIME_PARTS; i++)
+        if (!sheet_find_role(sheet, NULL, usual[i], schema, &parts[i], NULL) ||
+            (i > PART_HOUR && (parts[i - 1] == NO_COLUMN || abs(parts[i] - parts[i - 1]) != 1)))
+            parts[i] = NO_COLUMN;
+    if (parts[PART_YEAR] == NO_COLUMN || parts[PART_MONTH] == NO_COLUMN ||
+        parts[PART_DAY] == NO_COLUMN)
+        parts[PART_YEAR] = parts[PART_MONTH] = parts[PART_DAY] = NO_COLUMN;
+}
+
+static gboolean find_time_columns(const struct sheet *sheet, const char *stated_time,
+                                  const char *stated_date, const struct schema *schema, int *time,
+                                  int *date, GError **error)
 {
     if (!sheet_find_role(sheet, stated_time, USUAL_TIME, schema, time, error) ||
         !sheet_find_role(sheet, stated_date, USUAL_DATE, schema, date, error))
         return FALSE;
+    if (*date == NO_COLUMN)
+        *date = sheet->parts[PART_YEAR];
     if (*time != NO_COLUMN) {
         if (!sheet->columns[*time].holds_times_of_day && !stated_date)
             *date = NO_COLUMN;
@@ -119,12 +138,32 @@ gboolean sheet_find_time(const struct sheet *sheet, const char *stated_time,
     if (*time == NO_COLUMN && !find_time_by_content(sheet, time, error))
         return FALSE;
     for (size_t i = 0; i < sheet->width && *time != NO_COLUMN; i++)
-        if (sheet->columns[i].holds_times_of_day)
+        if (sheet->columns[i].holds_times_of_day &&
+            !(*time == sheet->parts[PART_YEAR] && (int)i == sheet->parts[PART_HOUR]))
             return fail(error, RULD_ERROR_INVALID,
                         "if the column \"%.60s\" is the time of day, name it with --time-column "
                         "NAME and the dates with --date-column NAME; if it is not, name the dates "
                         "with --time-column NAME",
                         sheet->columns[i].header);
+    return TRUE;
+}
+
+gboolean sheet_find_time(struct sheet *sheet, const char *stated_time, const char *stated_date,
+                         const struct schema *schema, int *time, int *date, GError **error)
+{
+    find_parts(sheet, schema);
+    if (!find_time_columns(sheet, stated_time, stated_date, schema, time, date, error))
+        return FALSE;
+    int *parts = sheet->parts;
+    const struct column *found = *time == NO_COLUMN ? NULL : &sheet->columns[*time];
+    if (!found ||
+        !(*time == parts[PART_YEAR] || (found->holds_dates && !found->holds_dates_with_times)))
+        parts[PART_HOUR] = parts[PART_MINUTE] = parts[PART_SECOND] = NO_COLUMN;
+    const int zoned[] = {*time, *date, parts[PART_HOUR]};
+    for (size_t i = 0; i < G_N_ELEMENTS(zoned); i++)
+        if (zoned[i] != NO_COLUMN &&
+            time_reader_take_header(&sheet->times, sheet->columns[zoned[i]].header))
+            break;
     return TRUE;
 }
 

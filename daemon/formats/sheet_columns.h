@@ -29,10 +29,10 @@ int sheet_find(const struct sheet *sheet, const char *name);
 gboolean sheet_find_role(const struct sheet *sheet, const char *stated, const char *usual,
                          const struct schema *schema, int *column, GError **error);
 
-/* Finds the times, and the dates if they stand apart. Either may be NO_COLUMN. */
-gboolean sheet_find_time(const struct sheet *sheet, const char *stated_time,
-                         const char *stated_date, const struct schema *schema, int *time, int *date,
-                         GError **error);
+/* Finds the times, and the dates if they stand apart. Either may be NO_COLUMN. It also sets the
+ * sheet's parts of a split time, and the zone that the header states. */
+gboolean sheet_find_time(struct sheet *sheet, const char *stated_time, const char *stated_date,
+                         const struct schema *schema, int *time, int *date, GError **error);
 
 /* Fails with the problem, the headers that there are, and the remedy. */
 gboolean sheet_fail_lacking(const struct sheet *sheet, const char *problem, const char *remedy,

@@ -194,6 +194,9 @@ static gboolean has_role(const struct table *table, int column)
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         if (all[i] == column)
             return TRUE;
+    for (size_t i = 0; i < TIME_PARTS; i++)
+        if (table->sheet->parts[i] == column)
+            return TRUE;
     return sheet_filters_by(table->sheet, column);
 }
 

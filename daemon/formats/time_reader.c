@@ -49,7 +49,8 @@ gboolean time_reader_init(struct time_reader *reader, const struct table_options
         g_strdup(g_ascii_strcasecmp(options->zone, "utc") ? options->zone : "Z");
     g_strdelimit(zone, " ", '+');
     if (g_regex_match_simple("^([+-][0-9:]+|[A-Za-z]+(/[A-Za-z_-]+)*)$", zone, 0, 0))
-        reader->zone = g_time_zone_new_identifier(zone);
+        reader->option_zone = g_time_zone_new_identifier(zone);
+    reader->zone = reader->option_zone ? g_time_zone_ref(reader->option_zone) : NULL;
     return reader->zone ||
            fail(error, RULD_ERROR_INVALID,
                 "the zone \"%.60s\" is unknown; give one like UTC, Europe/Berlin or +01:00",
@@ -59,7 +60,39 @@ gboolean time_reader_init(struct time_reader *reader, const struct table_options
 void time_reader_clear(struct time_reader *reader)
 {
     g_clear_pointer(&reader->zone, g_time_zone_unref);
+    g_clear_pointer(&reader->option_zone, g_time_zone_unref);
     g_clear_pointer(&reader->series, g_hash_table_unref);
+}
+
+/* Abbreviations such as CET are left to the option: they do not say whether summer time applies. */
+static GTimeZone *zone_of_header(const char *header)
+{
+    if (!strpbrk(header, "uUgG/"))
+        return NULL; /* the usual case, which spares each request a regular expression */
+    g_autoptr(GRegex) pattern = g_regex_new(
+        "(?:(?i:utc|gmt) "
+        "?(?:([+-])([0-9]{1,2})(?::?([0-9]{2}))?)?|([A-Z][a-z]+(?:/[A-Za-z_-]+)+))[])]?$",
+        0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, header, 0, &match))
+        return NULL;
+    g_auto(GStrv) found = g_match_info_fetch_all(match);
+    const guint count = g_strv_length(found);
+    if (count == 1)
+        return g_time_zone_new_utc();
+    g_autofree char *name = count == 5 ? g_strdup(found[4])
+                                       : g_strconcat(found[1], found[2][1] ? "" : "0", found[2],
+                                                     count == 4 ? found[3] : "", NULL);
+    return g_time_zone_new_identifier(name);
+}
+
+gboolean time_reader_take_header(struct time_reader *reader, const char *header)
+{
+    GTimeZone *stated = zone_of_header(header);
+    g_clear_pointer(&reader->zone, g_time_zone_unref);
+    reader->zone = stated ?: reader->option_zone ? g_time_zone_ref(reader->option_zone) : NULL;
+    reader->steady_day = INT64_MIN;
+    return stated != NULL;
 }
 
 static enum date_order first_order(unsigned orders)

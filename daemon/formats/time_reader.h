@@ -13,7 +13,8 @@ struct time_reader {
     int64_t time_of_day_us; /* given to a date alone; the caller may set it */
     gboolean date_alone;    /* the latest time was one */
 
-    GTimeZone *zone;
+    GTimeZone *zone; /* the header's, or else the option's; or NULL */
+    GTimeZone *option_zone;
     unsigned orders; /* the enum date_order values that every date so far allows */
     gboolean order_stated;
     int repeated_hour;
@@ -30,6 +31,10 @@ void time_reader_clear(struct time_reader *reader);
 
 typedef struct time_reader time_reader_auto;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(time_reader_auto, time_reader_clear)
+
+/* Takes the zone that a header states, as "Time (UTC)" does, in place of the option's. FALSE if it
+ * states none, and then the option's holds. */
+gboolean time_reader_take_header(struct time_reader *reader, const char *header);
 
 /* `asset` and `tag` name the series of rows that the time belongs to. */
 gboolean time_reader_read(struct time_reader *reader, const char *text, const char *asset,

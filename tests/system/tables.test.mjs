@@ -59,3 +59,22 @@ test("asset names that differ only in letter case are joined or kept apart as to
   assert.match(report(table, "--asset-case", "upper", "--failures", file("e.csv", "asset,cycle\nöL-1,2\n")), /1 \("ÖL-1"\)\nfailure/);
   assert.match(report(table, "--asset-case", "keep"), /readings: 2/);
 });
+
+test("a time is joined from its columns, in the zone that its header states", () => {
+  const table = (header, row) => `asset,${header},x\na,${row(3)},1\na,${row(4)},2\n`;
+  for (const [header, row, ...options] of [
+    ["Year,Month,Day,Hour", (h) => `2024,11,3,${h}`, "--zone", "UTC"],
+    ["day,month,year,hour,min,sec", (h) => `3,Nov,2024,${h},0,0`, "--zone", "UTC"],
+    ["year,month,day,time", (h) => `2024,11,3,${h}:00`, "--zone", "UTC"],
+    ["date,hour (UTC)", (h) => `2024-11-03,${h}`],
+    ["date,time", (h) => `2024-11-03 00:00:00,${h}:00`, "--zone", "UTC"],
+    ["Time (UTC)", (h) => `2024-11-03 ${h}:00`, "--zone", "Europe/Berlin"],
+    ["timestamp_utc", (h) => `2024-11-03 ${h}:00`],
+    ["Time [UTC+5:30]", (h) => `2024-11-03 ${h + 5}:30`],
+    ["Time (Europe/Berlin)", (h) => `2024-11-03 ${h + 1}:00`],
+  ]) {
+    const text = report(table(header, row), ...options);
+    assert.match(text, HOURLY_REPORT, header);
+    assert.match(text, /last\n +x .*\nAssets/, header);
+  }
+});
