@@ -219,6 +219,21 @@ static gboolean judge_quality(const struct table *table, const char *quality, gb
         quality);
 }
 
+/* In a long table, each value may state its unit. */
+static gboolean take_row_unit(const struct table *table, struct sensor_tally *sensor,
+                              GError **error)
+{
+    const char *unit = sheet_cell(table->sheet, table->roles.unit);
+    if (*unit && !sensor->unit)
+        sensor->unit = g_strdup(unit);
+    return !*unit || g_ascii_strcasecmp(unit, sensor->unit) == 0 ||
+           fail(
+               error, RULD_ERROR_INVALID,
+               "\"%s\" is in %.60s here and in %.60s above, and nothing is converted; export it in "
+               "one unit, or if these are the same, say --ignore %.60s",
+               sensor->name, unit, sensor->unit, table->sheet->columns[table->roles.unit].header);
+}
+
 static gboolean read_value(struct table *table, const struct binding *binding, float *value,
                            GError **error)
 {
@@ -243,7 +258,9 @@ static gboolean read_value(struct table *table, const struct binding *binding, f
     if (kind == CELL_EMPTY) {
         *value = value_absent();
     } else if (isfinite((float)number)) {
-        if (sensor->count == 0 && column->unit && table->roles.tag == NO_COLUMN)
+        if (!take_row_unit(table, sensor, error))
+            return FALSE;
+        if (!sensor->unit && sensor->count == 0 && column->unit && table->roles.tag == NO_COLUMN)
             sensor->unit = g_strdup(column->unit);
         tally_value(sensor, *value = (float)number, table->row.at.clock);
     } else if (kind == CELL_NUMBER && table->options->request) {

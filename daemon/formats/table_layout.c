@@ -7,6 +7,7 @@
     " tag tagname tagpath path varname sensor sensorname field variable metric signal parameter "  \
     "channel name measurement "
 #define USUAL_VALUE " value varvalue reading "
+#define USUAL_UNIT " uom unitofmeasure engunits engineeringunits einheit units unit "
 #define USUAL_QUALITY " quality qualitycode validity "
 #define USUAL_RUL " rul remainingusefullife "
 #define USUAL_ROW_NUMBER " unnamed0 index row rownumber id "
@@ -179,7 +180,11 @@ static gboolean find_roles(struct table *table, GError **error)
     const char *qualities = roles->tag == NO_COLUMN ? USUAL_QUALITY : USUAL_QUALITY "status ";
     if (!sheet_find_role(sheet, options->quality_column, qualities, schema, &roles->quality, error))
         return FALSE;
-    int *const optional[] = {&roles->quality, &roles->run};
+    if (roles->tag == NO_COLUMN ||
+        !sheet_find_role(sheet, NULL, USUAL_UNIT, NULL, &roles->unit, NULL) ||
+        roles->unit == roles->asset)
+        roles->unit = NO_COLUMN;
+    int *const optional[] = {&roles->quality, &roles->run, &roles->unit};
     for (size_t i = 0; i < G_N_ELEMENTS(optional); i++)
         if (*optional[i] != NO_COLUMN && is_ignored(table, sheet->columns[*optional[i]].header))
             *optional[i] = NO_COLUMN;
@@ -278,6 +283,14 @@ static gboolean bind_columns(struct table *table, GError **error)
 
 static gboolean fail_without_asset(const struct table *table, GError **error)
 {
+    const int unit = table->roles.unit;
+    if (unit != NO_COLUMN && column_is_usual(&table->sheet->columns[unit], USUAL_ASSET))
+        return sheet_fail_lacking(
+            table->sheet,
+            "no column gives the asset, as \"unit\" beside values is their unit of measure",
+            "if it names the assets, say --asset-column unit, and otherwise give --asset NAME or "
+            "map the tags",
+            error);
     return sheet_fail_lacking(
         table->sheet, "no column gives the asset",
         table->options->request

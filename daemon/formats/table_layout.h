@@ -15,7 +15,7 @@ struct binding {
 
 /* The columns with a role; each may be NO_COLUMN. */
 struct roles {
-    int asset, time, date, cycle, run, rul, condition, tag, value, quality;
+    int asset, time, date, cycle, run, rul, condition, tag, value, unit, quality;
 };
 
 struct table {

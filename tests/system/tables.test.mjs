@@ -78,3 +78,13 @@ test("a time is joined from its columns, in the zone that its header states", ()
     assert.match(text, /last\n +x .*\nAssets/, header);
   }
 });
+
+test("a long table's column of units is read, or named as the assets", () => {
+  const table = (unit) => `asset,cycle,sensor,value,Units\na,1,p,2,bar\na,1,t,60,C\na,2,p,29,${unit}\n`;
+  assert.match(refusal(table("psi")), /line 4: "p" is in psi here and in bar above/);
+  assert.match(report(table("psi"), "--ignore", "units"), /p +2 /);
+  assert.match(report(table("Bar")), /p +2 /);
+  const byUnit = "unit,cycle,sensor,value\nu1,1,p,2\nu2,1,p,3\n";
+  assert.match(refusal(byUnit), /unit of measure.*--asset-column unit/);
+  assert.match(report(byUnit, "--asset-column", "unit"), /"u1", "u2"/);
+});
