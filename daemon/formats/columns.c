@@ -45,7 +45,7 @@ static gboolean read_rows(struct sheet *sheet, const char *const names[], GArray
     while (sheet_next(sheet, error)) {
         if (sheet->header_is_new && !find_columns(sheet, names, columns, error))
             return FALSE;
-        if (sheet->wordy && (values->len == had || sheet_row_is_aside(sheet, NO_COLUMN)))
+        if (sheet->wordy && (values->len == had || sheet_row_is_aside(sheet, NO_COLUMN, NO_COLUMN)))
             continue;
         g_array_set_size(values, values->len + count);
         for (guint i = 0; i < count; i++) {

@@ -230,7 +230,7 @@ static gboolean read_rows(struct log *log, GError **error)
     while (sheet_next(sheet, error)) {
         if (sheet->header_is_new && !lay_out(log, error))
             return FALSE;
-        if (sheet_row_is_aside(sheet, log->date != NO_COLUMN ? log->date : log->clock))
+        if (sheet_row_is_aside(sheet, log->date != NO_COLUMN ? log->date : log->clock, log->asset))
             continue;
         if (!sheet_row_is_wanted(sheet))
             filtered++;

@@ -48,9 +48,19 @@ static void take_header(struct sheet *sheet, const char *const *headers, size_t 
 {
     for (size_t i = 0; i < sheet->width; i++)
         column_clear(&sheet->columns[i]);
+    /* numpy and gnuplot write the header as a comment. */
+    if (width > 1 && g_str_equal(headers[0], "#") && cells_separator(sheet->cells) == ' ') {
+        headers++;
+        width--;
+    }
     sheet->columns = g_renew(struct column, sheet->columns, width);
     for (size_t i = 0; i < width; i++)
         column_init(&sheet->columns[i], headers[i]);
+    char *first = sheet->columns[0].name;
+    if (first[0] == '#' && (first[1] == ' ' || g_ascii_isalpha(first[1]))) {
+        first[0] = ' ';
+        g_strchug(first);
+    }
     for (size_t i = 0; i < TIME_PARTS; i++)
         sheet->parts[i] = NO_COLUMN;
     sheet->width = width;
@@ -111,6 +121,8 @@ static size_t header_score(const struct sheet *sheet, const struct cell_row *row
 static gboolean find_header(struct sheet *sheet, GError **error)
 {
     size_t best = 0, rows = 0, data_rows = 0;
+    gboolean in_pairs =
+        FALSE; /* the header so far, and each row since, may be a key and its value */
     const struct cell_row *row;
     while (rows++ < SURVEY_ROWS && data_rows < SAMPLE_ROWS &&
            (row = cells_next(sheet->cells, error))) {
@@ -122,8 +134,12 @@ static gboolean find_header(struct sheet *sheet, GError **error)
         /* Once a header has rows of its own, a later one belongs to a later table. */
         const gboolean settled = best > 2 * (size_t)LIMIT_COLUMNS && (data_rows || !is_wordy(row));
         const size_t score = settled ? 0 : header_score(sheet, row);
-        if (score > best) {
+        in_pairs &= !is_number(row->cells[0]) && !is_date(row->cells[0]);
+        if (score > best || (in_pairs && (score >= best || (score && filled > 2)))) {
             take_header(sheet, (const char *const *)row->cells, row->count, row->line);
+            in_pairs = filled == 2 && sheet->knows && sheet->width > 1 &&
+                       sheet->knows(&sheet->columns[0], sheet->context) &&
+                       !sheet->knows(&sheet->columns[1], sheet->context);
             best = score;
             data_rows = 0;
         } else if (best && filled > 2 && !is_wordy(row)) {
@@ -274,20 +290,33 @@ const char *sheet_asset(struct sheet *sheet, int column)
     return sheet->asset = sheet->change_case(sheet_cell(sheet, column), -1);
 }
 
-gboolean sheet_row_is_aside(const struct sheet *sheet, int clock_column)
+static gboolean is_total(const char *cell)
 {
-    static const char *const totals[] = {"total", "totals", "sum", "average",
-                                         "mean",  "summe",  NULL};
-    const char *clock = sheet_cell(sheet, clock_column);
+    static const char *const totals[] = {"total", "totals", "grand total", "subtotal", "sum",
+                                         "summe", "gesamt", "average",     "mean"};
+    cell += strspn(cell, "*#( ");
+    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
+        if ((*cell | 0x20) != *totals[i] || g_ascii_strncasecmp(cell, totals[i], strlen(totals[i])))
+            continue;
+        const char *rest = cell + strlen(totals[i]);
+        if (!rest[strspn(rest, ":*) ")] || g_str_has_prefix(rest, " ("))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean sheet_row_is_aside(const struct sheet *sheet, int clock_column, int asset_column)
+{
+    const char *clock = sheet_cell(sheet, clock_column), *asset = sheet_cell(sheet, asset_column);
+    /* A sum of cycles looks like a cycle. A request means each name that it gives. */
+    if (!sheet->options->request && is_total(asset))
+        return TRUE;
     if (is_number(clock) || is_date(clock))
         return FALSE;
     if (sheet->wordy && count_cells(sheet->row, NULL) == 1)
         return !sheet->options->request || strchr(sheet_cell(sheet, 0), ' ');
-    struct column first;
-    column_init(&first, sheet_cell(sheet, 0));
-    const gboolean total = g_strv_contains(totals, first.key);
-    column_clear(&first);
-    return total;
+    return is_total(sheet_cell(sheet, 0)) || is_total(clock) || is_total(asset) ||
+           g_str_has_suffix(asset, " Total");
 }
 
 static gboolean learn_decimal(struct sheet *sheet, const char *cell, size_t column)

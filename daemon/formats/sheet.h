@@ -77,8 +77,8 @@ static inline const char *sheet_cell(const struct sheet *sheet, int column)
 /* The cell as an asset's name, valid until the next call or row. */
 const char *sheet_asset(struct sheet *sheet, int column);
 
-/* Whether the row is a footnote or a total, which has no clock value in that column. */
-gboolean sheet_row_is_aside(const struct sheet *sheet, int clock_column);
+/* Whether the row is a footnote or a total. Either column may be NO_COLUMN. */
+gboolean sheet_row_is_aside(const struct sheet *sheet, int clock_column, int asset_column);
 
 enum cell_kind {
     CELL_REFUSED, /* the error is set */

@@ -123,7 +123,7 @@ static gboolean next_line(struct table *table, GError **error)
         if (take_units(table) || !sheet_row_is_wanted(sheet))
             continue;
         const int clock = roles->date != NO_COLUMN ? roles->date : MAX(roles->time, roles->cycle);
-        if (sheet_row_is_aside(sheet, clock)) {
+        if (sheet_row_is_aside(sheet, clock, roles->asset)) {
             table->tally.asides++;
             continue;
         }

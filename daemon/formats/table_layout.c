@@ -225,6 +225,7 @@ static gboolean bind_column(struct table *table, const struct neighbours *neighb
 {
     const struct column *column = &table->sheet->columns[place];
     if (has_role(table, place) || !*column->header ||
+        (g_str_equal(column->header, "#") && !is_expected(table, "#")) ||
         (table->sheet->cmapss && place < CMAPSS_FIRST_SENSOR) ||
         is_quality_of_other(table, neighbours, column))
         return TRUE;

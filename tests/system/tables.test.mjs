@@ -88,3 +88,19 @@ test("a long table's column of units is read, or named as the assets", () => {
   assert.match(refusal(byUnit), /unit of measure.*--asset-column unit/);
   assert.match(report(byUnit, "--asset-column", "unit"), /"u1", "u2"/);
 });
+
+test("totals, a header behind # and lines of metadata leave the clean table", () => {
+  const clean = report("asset,cycle,x\na,1,5\na,2,3\n").replace(/.*\n/, "");
+  for (const [table, ...options] of [
+    ["asset,cycle,x\na,1,5\na,2,3\nTotal,3,8\n"],
+    ["cycle,asset,x\n1,a,5\n2,a,3\n,a Total,8\n,Grand Total,8\n"],
+    ["x,asset\n5,a\n3,a\n8,TOTAL:\n", "--count-rows"],
+    ["# asset cycle x\na 1 5\na 2 3\n"],
+    ["# x,asset,cycle\n5,a,1\n3,a,2\n"],
+    ["#,asset,cycle,x\n1,a,1,5\n2,a,2,3\n"],
+    ["Asset,a\nSite,North\ncycle,x\n1,5\n2,3\n", "--asset", "a"],
+    ["Machine,a\nDate,2024-01-01\nRate,10\nname,x,\na,5,\na,3,\n", "--asset-column", "name", "--count-rows"],
+  ])
+    assert.equal(report(table, ...options).replace(/.*\n/, "").replace(/.*skipped.*\n/, ""), clean, table);
+  assert.match(refusal("Machine,a\nDate,2024-01-01\nStamp,x,y\n2024-01-01T00:00Z,1,2\n"), /gives the asset.*on line 3/);
+});
