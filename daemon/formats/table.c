@@ -85,6 +85,7 @@ void table_free(struct table *table)
     g_strfreev(table->good);
     g_free(table->asset);
     tally_clear(&table->tally);
+    rising_clear(&table->rising);
     g_array_unref(table->bindings);
     g_hash_table_unref(table->latest);
     g_array_unref(table->values);
@@ -164,6 +165,7 @@ static void note_position(struct table *table)
     table->repeats +=
         table->roles.tag == NO_COLUMN && position_compare(*latest, table->row.at) == 0;
     *latest = table->row.at;
+    rising_note_row(&table->rising, table->sheet, table->row.asset);
 }
 
 static gboolean read_position(struct table *table, GError **error)
@@ -318,6 +320,19 @@ static gboolean check_yield(const struct table *table, GError **error)
                 g_strdelimit(g_strchomp(remarks), "\n", ' '));
 }
 
+static gboolean check_rising(const struct table *table, GError **error)
+{
+    const int column = rising_column(&table->rising);
+    if (column == NO_COLUMN)
+        return TRUE;
+    const char *name = table->sheet->columns[column].header;
+    return fail(error, RULD_ERROR_INVALID,
+                "no column is known to give the time or cycle, but \"%.60s\" rises like one; say "
+                "--cycle-column '%.60s', or --time-column '%.60s' with a --time-unit such as h or "
+                "d; or if it is no clock, --count-rows",
+                name, name, name);
+}
+
 const struct table_row *table_next(struct table *table, GError **error)
 {
     GError *cause = NULL;
@@ -329,7 +344,7 @@ const struct table_row *table_next(struct table *table, GError **error)
             return &table->row;
         }
     }
-    if (cause || !check_yield(table, &cause))
+    if (cause || !check_yield(table, &cause) || !check_rising(table, &cause))
         sheet_fail(table->sheet, cause, error);
     return NULL;
 }

@@ -301,6 +301,24 @@ static gboolean fail_without_asset(const struct table *table, GError **error)
         error);
 }
 
+/* Where rows count as cycles for want of anything else, the clock may have a name that is unknown.
+ */
+static void watch_for_clock(struct table *table)
+{
+    rising_clear(&table->rising);
+    if (table->clock != CLOCK_CYCLE || table->roles.cycle != NO_COLUMN ||
+        table->options->count_rows)
+        return;
+    for (size_t i = 0; i < table->sheet->width; i++) {
+        const struct column *column = &table->sheet->columns[i];
+        if (*column->key && !has_role(table, (int)i) &&
+            !column_is_usual(column, USUAL_ROW_NUMBER) && !is_ignored(table, column->header) &&
+            !is_ignored(table, column->name) && !is_expected(table, column->header) &&
+            !is_expected(table, column->name))
+            rising_watch(&table->rising, (int)i);
+    }
+}
+
 gboolean table_lay_out(struct table *table, GError **error)
 {
     struct sheet *sheet = table->sheet;
@@ -336,6 +354,7 @@ gboolean table_lay_out(struct table *table, GError **error)
         sheet->columns[column].numeric = TRUE;
         table->needed_cells = MAX(table->needed_cells, (size_t)column + 1);
     }
+    watch_for_clock(table);
     sheet->header_is_new = FALSE;
     return TRUE;
 }

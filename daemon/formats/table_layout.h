@@ -1,6 +1,7 @@
 /* Private to the table reader: its state, and the part that decides what each column means. */
 #pragma once
 
+#include "daemon/formats/rising.h"
 #include "daemon/formats/sheet_columns.h"
 #include "daemon/formats/table.h"
 #include "daemon/formats/tally.h"
@@ -33,6 +34,7 @@ struct table {
     struct roles roles;
     GArray *bindings; /* struct binding, by asset; a long table has one, which each row renews */
     size_t needed_cells;
+    struct rising rising;
 
     size_t next_binding; /* 0 between the lines of the file */
     GHashTable *latest;  /* asset to the struct position of its latest row */

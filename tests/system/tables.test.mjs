@@ -104,3 +104,12 @@ test("totals, a header behind # and lines of metadata leave the clean table", ()
     assert.equal(report(table, ...options).replace(/.*\n/, "").replace(/.*skipped.*\n/, ""), clean, table);
   assert.match(refusal("Machine,a\nDate,2024-01-01\nStamp,x,y\n2024-01-01T00:00Z,1,2\n"), /gives the asset.*on line 3/);
 });
+
+test("a column that rises like a clock is asked about", () => {
+  const table = "asset,x,day\n" + [0, 2, 4, 7].map((day) => `a,${day % 3},${day}\nb,1,${day + 50}\n`).join("");
+  assert.match(refusal(table), /"day" rises.*--cycle-column 'day'.*--time-unit.*--count-rows/);
+  assert.match(report(table, "--cycle-column", "day"), /cycle from "day"/);
+  assert.match(report(table, "--time-column", "day", "--time-unit", "d"), /time from "day"/);
+  assert.match(report(table, "--count-rows"), /day +8 /);
+  assert.match(report(table, "--ignore", "day"), /rows count as cycles/);
+});
