@@ -148,7 +148,8 @@ static gboolean set_position(struct log *log, json_t *event, const char *asset,
                              enum event_kind kind, GError **error)
 {
     if (log->schema->rules.clock == CLOCK_CYCLE)
-        return set_number(log, event, "cycle", log->clock, error) &&
+        return sheet_check_digits(log->sheet, log->clock, error) &&
+               set_number(log, event, "cycle", log->clock, error) &&
                set_number(log, event, "run", log->run, error);
     if (!*sheet_cell(log->sheet, log->clock))
         return TRUE;

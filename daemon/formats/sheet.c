@@ -8,7 +8,8 @@
 
 #define SURVEY_ROWS 100
 #define SAMPLE_ROWS 5
-#define SHORTEST_DATE 6 /* 1/2/24 */
+#define WHOLE_TIME_DECIMALS 9 /* an epoch to the second, in any unit */
+#define SHORTEST_DATE 6       /* 1/2/24 */
 
 static const char *const cmapss_header[] = {
     "asset", "cycle", "altitude", "mach",    "throttle", "T2",        "T24",  "T30", "T50",
@@ -390,6 +391,19 @@ enum cell_kind sheet_number(struct sheet *sheet, int column, double *value, GErr
     return kind;
 }
 
+gboolean sheet_check_digits(const struct sheet *sheet, int column, GError **error)
+{
+    const char *cell = sheet_cell(sheet, column), *exponent = strstr(cell, "E+");
+    if (!exponent || !is_number(cell))
+        return TRUE;
+    const gint64 decimals = MAX(exponent - cell - 2, 0);
+    return decimals >= MIN(g_ascii_strtoll(exponent + 2, NULL, 10), WHOLE_TIME_DECIMALS) ||
+           fail(error, RULD_ERROR_INVALID,
+                "\"%.60s\" in column \"%.60s\" is in scientific notation, which has lost its last "
+                "digits; in the spreadsheet, format the column as a plain number and save it again",
+                cell, sheet->columns[column].header);
+}
+
 static char *join_hour(const struct sheet *sheet)
 {
     const int *parts = sheet->parts;
@@ -427,6 +441,8 @@ gboolean sheet_time(struct sheet *sheet, int column, int date_column, const char
     if (!*text)
         return fail(error, RULD_ERROR_INVALID, "the time in column \"%.60s\" is empty",
                     sheet->columns[column].header);
+    if (!sheet_check_digits(sheet, column, error))
+        return FALSE;
     char joined[128];
     const int *parts = sheet->parts;
     if (date_column != NO_COLUMN) {

@@ -90,6 +90,9 @@ enum cell_kind {
 /* `value` is NAN unless the cell is a number. */
 enum cell_kind sheet_number(struct sheet *sheet, int column, double *value, GError **error);
 
+/* Fails for a clock value that a spreadsheet has cut short, as in 1.7306E+09. */
+gboolean sheet_check_digits(const struct sheet *sheet, int column, GError **error);
+
 /* The row's time: in one column, or a time of day there and its date in `date_column`. The
  * column of years stands for the date that its parts make, and a date takes the hour's parts. */
 gboolean sheet_time(struct sheet *sheet, int column, int date_column, const char *asset,

@@ -86,21 +86,24 @@ gboolean sheet_find_role(const struct sheet *sheet, const char *stated, const ch
                           sheet->columns[*column].name);
 }
 
+/* Fails if several columns hold dates. */
 static gboolean find_time_by_content(const struct sheet *sheet, int *time, GError **error)
 {
     g_autoptr(GString) list = g_string_new(NULL);
     size_t count = 0;
     for (size_t i = 0; i < sheet->width; i++) {
         if (sheet->columns[i].holds_dates && count++ < HEADERS_SHOWN) {
-            g_string_append_printf(list, "%s\"%.60s\"", list->len ? ", " : "",
+            g_string_append_printf(list, "%s%zu \"%.60s\"", list->len ? ", " : "", i + 1,
                                    sheet->columns[i].header);
             *time = (int)i;
         }
     }
-    return count <= 1 || fail(error, RULD_ERROR_INVALID,
-                              "there are several time columns (%s); name the one that counts with "
-                              "--time-column NAME, or export all tags against one time column",
-                              list->str);
+    return count <= 1 ||
+           fail(error, RULD_ERROR_INVALID,
+                "there are several time columns (%s); give the name or number of the one "
+                "that counts with --time-column NAME. If each tag has its own, export them against "
+                "one",
+                list->str);
 }
 
 /* Keeps the parts that belong together: a whole date, and an hour with what follows it. */
@@ -123,9 +126,14 @@ static gboolean find_time_columns(const struct sheet *sheet, const char *stated_
                                   const char *stated_date, const struct schema *schema, int *time,
                                   int *date, GError **error)
 {
-    if (!sheet_find_role(sheet, stated_time, USUAL_TIME, schema, time, error) ||
-        !sheet_find_role(sheet, stated_date, USUAL_DATE, schema, date, error))
+    g_autoptr(GError) cause = NULL;
+    if (!sheet_find_role(sheet, stated_time, USUAL_TIME, schema, time, &cause) ||
+        ((stated_date || *time == NO_COLUMN || sheet->columns[*time].holds_times_of_day) &&
+         !sheet_find_role(sheet, stated_date, USUAL_DATE, schema, date, &cause))) {
+        if (stated_time || stated_date || find_time_by_content(sheet, time, error))
+            g_propagate_error(error, g_steal_pointer(&cause));
         return FALSE;
+    }
     if (*date == NO_COLUMN)
         *date = sheet->parts[PART_YEAR];
     if (*time != NO_COLUMN) {
@@ -151,6 +159,7 @@ static gboolean find_time_columns(const struct sheet *sheet, const char *stated_
 gboolean sheet_find_time(struct sheet *sheet, const char *stated_time, const char *stated_date,
                          const struct schema *schema, int *time, int *date, GError **error)
 {
+    *date = NO_COLUMN;
     find_parts(sheet, schema);
     if (!find_time_columns(sheet, stated_time, stated_date, schema, time, date, error))
         return FALSE;

@@ -179,7 +179,9 @@ static gboolean read_position(struct table *table, GError **error)
                        &row->at.clock, error))
             return TRUE;
         double number;
-        if (!table->schema && sheet_number(sheet, roles->time, &number, NULL) == CELL_NUMBER) {
+        if (!table->schema && roles->time != sheet->parts[PART_YEAR] &&
+            sheet_check_digits(sheet, roles->time, NULL) &&
+            sheet_number(sheet, roles->time, &number, NULL) == CELL_NUMBER) {
             g_autofree char *message = (*error)->message;
             (*error)->message = g_strconcat(message, ", or use cycles: --count-rows", NULL);
         }
@@ -188,7 +190,8 @@ static gboolean read_position(struct table *table, GError **error)
     double cycle, run;
     if (roles->cycle == NO_COLUMN)
         cycle = (double)latest_of(table, row->asset)->clock + 1;
-    else if (!sheet_number(sheet, roles->cycle, &cycle, error))
+    else if (!sheet_check_digits(sheet, roles->cycle, error) ||
+             !sheet_number(sheet, roles->cycle, &cycle, error))
         return FALSE;
     row->at.run = RUN_UNSTATED;
     const enum cell_kind stated = sheet_number(sheet, roles->run, &run, error);

@@ -1,5 +1,7 @@
 #include "daemon/formats/time_reader.h"
 
+#include <string.h>
+
 #include "daemon/error.h"
 #include "daemon/formats/clock.h"
 
@@ -117,12 +119,32 @@ gboolean time_reader_learn(struct time_reader *reader, const char *text)
     return reader->orders == first_order(reader->orders);
 }
 
+/* 24.11.04 after 24.11.03 is more likely the next day than the same day of the next year. */
+static gboolean seems_year_first(struct time_reader *reader, const struct date_text *date)
+{
+    int *before = reader->dotted_parts;
+    const gboolean seems = (date->orders & DATE_YEAR_FIRST) && date->parts[0] == before[0] &&
+                           date->parts[1] == before[1] && date->parts[2] != before[2];
+    memcpy(before, date->parts, sizeof date->parts);
+    return seems;
+}
+
 static gboolean read_local(struct time_reader *reader, const char *text,
                            const struct date_text *date, int64_t *local, GError **error)
 {
     unsigned orders = date->orders;
     if (date->open && date->dotted && !reader->order_stated) {
         orders &= DATE_DAY_FIRST;
+        if (!orders)
+            return fail(error, RULD_ERROR_INVALID,
+                        "dotted dates are read as day.month.year, which \"%.60s\" is not; say "
+                        "--date-order month-first or --date-order year-first",
+                        text);
+        if (seems_year_first(reader, date))
+            return fail(error, RULD_ERROR_INVALID,
+                        "\"%.60s\" may begin with its day or with its year; say --date-order "
+                        "day-first or --date-order year-first",
+                        text);
     } else if (date->open) {
         if (!orders_agree(date, orders & reader->orders) && reader->look_ahead) {
             time_reader_learn(reader, text);

@@ -17,6 +17,7 @@ struct time_reader {
     GTimeZone *option_zone;
     unsigned orders; /* the enum date_order values that every date so far allows */
     gboolean order_stated;
+    int dotted_parts[3]; /* of the latest dotted date */
     int repeated_hour;
     int64_t unit_ns;
     gboolean excel_days;

@@ -113,3 +113,17 @@ test("a column that rises like a clock is asked about", () => {
   assert.match(report(table, "--count-rows"), /day +8 /);
   assert.match(report(table, "--ignore", "day"), /rows count as cycles/);
 });
+
+test("a refusal names what is wrong with the clock", () => {
+  const two = "asset,Time (UTC),Time (local),x\na,2024-11-03 03:00,2024-11-03 04:00,1\na,2024-11-03 04:00,2024-11-03 05:00,2\n";
+  assert.match(refusal(two), /several time columns \(2 "Time \(UTC\)", 3 "Time \(local\)"\).*--time-column/);
+  assert.match(report(two, "--time-column", "2"), HOURLY_REPORT);
+  assert.match(refusal("asset,time,x\na,1.7306E+09,1\n"), /line 2: .*scientific notation.*again\n/);
+  assert.match(refusal("asset;cycle;x\na;1,23E+05;1\n"), /scientific notation/);
+  assert.match(report("asset,time,x\na,1.7306028e+09,1\na,1.730606400E+09,2\n"), HOURLY_REPORT);
+  const dotted = (...dates) => ["asset,time,x\n" + dates.map((date, i) => `a,${date} 0${i + 3}:00,${i + 1}\n`).join(""), "--zone", "UTC"];
+  assert.match(report(...dotted("03.11.24", "03.11.24")), HOURLY_REPORT);
+  assert.match(refusal(...dotted("11.13.24")), /dotted dates are read as day.month.year/);
+  assert.match(refusal(...dotted("24.11.03", "24.11.04")), /with its day or with its year/);
+  assert.match(report(...dotted("24.11.03", "24.11.03"), "--date-order", "year-first"), HOURLY_REPORT);
+});
