@@ -38,6 +38,24 @@ static gboolean take_options(struct table *table, const char *path, GError **err
     return table->map != NULL;
 }
 
+static gboolean read_position(struct table *table, GError **error);
+
+/* Adds what the first row's clock will need, so that one refusal tells all. */
+static void add_clock_problem(struct table *table, GError *error)
+{
+    struct sheet *sheet = table->sheet;
+    const uint32_t header_line = sheet->header_line;
+    g_autoptr(GError) cause = NULL;
+    while (sheet_next(sheet, &cause) && sheet->wordy)
+        ;
+    table->row.asset = "";
+    if (cause || sheet->ended || sheet->header_line != header_line || read_position(table, &cause))
+        return;
+    g_autofree char *first = error->message;
+    error->message =
+        g_strdup_printf("%s. Also, on line %u: %s", first, sheet->row->line, cause->message);
+}
+
 struct table *table_open_source(const struct source *source, const struct table_options *options,
                                 const struct schema *schema, GError **error)
 {
@@ -57,6 +75,8 @@ struct table *table_open_source(const struct source *source, const struct table_
     GError *cause = NULL;
     if (table_lay_out(table, &cause))
         return g_steal_pointer(&table);
+    if (table->lacks_asset)
+        add_clock_problem(table, cause);
     sheet_fail(table->sheet, cause, error);
     return NULL;
 }

@@ -333,7 +333,8 @@ gboolean table_lay_out(struct table *table, GError **error)
         mapped = (is_expected(table, column->header) || is_expected(table, column->name)) &&
                  !(table->schema && schema_find_sensor(table->schema, column->name) >= 0);
     }
-    if (!has_row_asset(table) && !mapped)
+    table->lacks_asset = !has_row_asset(table) && !mapped;
+    if (table->lacks_asset)
         return fail_without_asset(table, error);
     if (table->clock == CLOCK_CYCLE && roles->cycle == NO_COLUMN &&
         (roles->tag != NO_COLUMN || mapped))

@@ -34,6 +34,7 @@ struct table {
     struct roles roles;
     GArray *bindings; /* struct binding, by asset; a long table has one, which each row renews */
     size_t needed_cells;
+    gboolean lacks_asset; /* why table_lay_out failed; the clock is known then */
     struct rising rising;
 
     size_t next_binding; /* 0 between the lines of the file */

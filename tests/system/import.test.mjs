@@ -88,10 +88,8 @@ test("each sample of plant data gives its stated result", { skip: !shared("forma
 
 test("the filter bench's errors lead to the options that read it", { skip: !shared("data/filter") }, () => {
   const command = ["import", "--dry-run", shared("data/filter/test.csv")];
-  assert.match(attempt(command).stderr, /--asset-column/);
-  command.push("--asset-column", "Data_No");
-  assert.match(attempt(command).stderr, /--count-rows/);
-  const report = ruld([...command, "--count-rows"]);
+  assert.match(attempt(command).stderr, /--asset-column.*--count-rows/);
+  const report = ruld([...command, "--asset-column", "Data_No", "--count-rows"]);
   assert.match(report, /Differential_pressure +18855 +0/);
   assert.match(report, /passed over: "Time", "Bias_type"/);
   assert.doesNotMatch(report, /RUL/);

@@ -127,3 +127,9 @@ test("a refusal names what is wrong with the clock", () => {
   assert.match(refusal(...dotted("24.11.03", "24.11.04")), /with its day or with its year/);
   assert.match(report(...dotted("24.11.03", "24.11.03"), "--date-order", "year-first"), HOURLY_REPORT);
 });
+
+test("one refusal tells what both the assets and the clock need", () => {
+  assert.match(refusal("No,Time,x\n,s,bar\n1,0.1,5\n"), /--asset-column.*Also, on line 3: .*--time-unit.*--count-rows/);
+  assert.match(refusal("No,Time,x\n1,2024-11-03 04:00,5\n"), /--asset-column.*--zone/);
+  assert.doesNotMatch(refusal("No,Time,x\n1,2024-11-03T04:00Z,5\n"), /Also/);
+});
