@@ -141,6 +141,13 @@ static gboolean check_dates(const struct event_state *state, GError **error)
 static gboolean parse(G_GNUC_UNUSED struct store_reader *reader, void *data, GError **error)
 {
     struct event_state *state = data;
+    const char *text = request_body(state->request)->str;
+    text += strspn(text, "\xef\xbb\xbf \t\r\n");
+    if (*text && !strchr("{[", *text))
+        return fail(error, RULD_ERROR_INVALID,
+                    "events are taken as JSON only: an object with \"asset\", \"kind\" and \"%s\", "
+                    "or an array of them; load a CSV log with ruld import --events FILE",
+                    schema_clock_field(state->settings->schema));
     g_autoptr(json_t) body = argument_json(state->request, error);
     if (!body)
         return FALSE;

@@ -133,3 +133,11 @@ test("one refusal tells what both the assets and the clock need", () => {
   assert.match(refusal("No,Time,x\n1,2024-11-03 04:00,5\n"), /--asset-column.*--zone/);
   assert.doesNotMatch(refusal("No,Time,x\n1,2024-11-03T04:00Z,5\n"), /Also/);
 });
+
+test("a CSV log posted as events is told the way in", async (t) => {
+  const daemon = await Daemon.start(t);
+  await daemon.put("/v1/fleets/f", { clock: "cycle", sensors: ["x"] });
+  const response = await fetch(`${daemon.url}/v1/fleets/f/events`, { method: "POST", body: "asset,cycle,kind\na,1,failure\n" });
+  assert.equal(response.status, 400);
+  assert.match((await response.json()).detail, /JSON only.*ruld import --events/);
+});
