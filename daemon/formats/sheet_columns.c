@@ -120,6 +120,10 @@ static void find_parts(struct sheet *sheet, const struct schema *schema)
     if (parts[PART_YEAR] == NO_COLUMN || parts[PART_MONTH] == NO_COLUMN ||
         parts[PART_DAY] == NO_COLUMN)
         parts[PART_YEAR] = parts[PART_MONTH] = parts[PART_DAY] = NO_COLUMN;
+    /* Beside a date alone, HR is as likely a humidity. */
+    if (parts[PART_YEAR] == NO_COLUMN && parts[PART_HOUR] != NO_COLUMN &&
+        column_is_usual(&sheet->columns[parts[PART_HOUR]], " hr hh "))
+        parts[PART_HOUR] = parts[PART_MINUTE] = parts[PART_SECOND] = NO_COLUMN;
 }
 
 static gboolean find_time_columns(const struct sheet *sheet, const char *stated_time,
@@ -164,6 +168,11 @@ gboolean sheet_find_time(struct sheet *sheet, const char *stated_time, const cha
     if (!find_time_columns(sheet, stated_time, stated_date, schema, time, date, error))
         return FALSE;
     int *parts = sheet->parts;
+    if (*date != NO_COLUMN && *time == parts[PART_HOUR] &&
+        !sheet->columns[*time].holds_times_of_day) {
+        *time = *date;
+        *date = NO_COLUMN;
+    }
     const struct column *found = *time == NO_COLUMN ? NULL : &sheet->columns[*time];
     if (!found ||
         !(*time == parts[PART_YEAR] || (found->holds_dates && !found->holds_dates_with_times)))

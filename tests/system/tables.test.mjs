@@ -67,6 +67,7 @@ test("a time is joined from its columns, in the zone that its header states", ()
     ["day,month,year,hour,min,sec", (h) => `3,Nov,2024,${h},0,0`, "--zone", "UTC"],
     ["year,month,day,time", (h) => `2024,11,3,${h}:00`, "--zone", "UTC"],
     ["date,hour (UTC)", (h) => `2024-11-03,${h}`],
+    ["when,hour", (h) => `2024-11-03,${h}`, "--zone", "UTC", "--date-column", "when", "--time-column", "hour"],
     ["date,time", (h) => `2024-11-03 00:00:00,${h}:00`, "--zone", "UTC"],
     ["Time (UTC)", (h) => `2024-11-03 ${h}:00`, "--zone", "Europe/Berlin"],
     ["timestamp_utc", (h) => `2024-11-03 ${h}:00`],
@@ -77,6 +78,7 @@ test("a time is joined from its columns, in the zone that its header states", ()
     assert.match(text, HOURLY_REPORT, header);
     assert.match(text, /last\n +x .*\nAssets/, header);
   }
+  assert.match(report("asset,date,HR\na,2024-11-03,20\na,2024-11-04,21\n", "--zone", "UTC"), /HR +2 /);
 });
 
 test("a long table's column of units is read, or named as the assets", () => {
