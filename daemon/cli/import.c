@@ -126,7 +126,8 @@ static gboolean list_fleet_assets(const struct destination *destination, json_t 
         const json_t *assets = json_object_get(page, "assets");
         for (size_t i = 0; i < json_array_size(assets); i++) {
             const json_t *asset = json_array_get(assets, i);
-            if (json_stated(asset, "updated"))
+            if (json_stated(asset, "updated") ||
+                g_strcmp0(json_string_value(json_object_get(asset, "status")), "rebuilding") == 0)
                 json_object_set_new(names, json_string_value(json_object_get(asset, "asset")),
                                     json_true());
         }

@@ -46,7 +46,7 @@ test("each sample of plant data gives its stated result", { skip: !shared("forma
     ["10_day_month_ambiguous.csv", ["--zone", "UTC", "--date-order", "day-first"], clean],
     ["11_us_dst_repeated_hour.csv", newYork, /line 4: .*happens twice.*--repeated-hour/],
     ["11_us_dst_repeated_hour.csv", [...newYork, "--repeated-hour", "row-order"], clean],
-    ["12_telegraf_late_duplicate.lp", [], clean, /no sensor: 45\n.*12 stored, 3 there already/],
+    ["12_telegraf_late_duplicate.lp", [], clean, /no sensor: 45\n.*\n.*12 stored, 3 there already/],
     ["13_telegraf_opcua.lp", [], minus2],
     ["14_telegraf_batch.json", [], clean],
     ["15_kepware.jsonl", map, minus2],
