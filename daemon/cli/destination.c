@@ -6,6 +6,7 @@
 #include "daemon/error.h"
 #include "daemon/formats/reading_file.h"
 #include "daemon/formats/table.h"
+#include "daemon/limits.h"
 
 void destination_add_options(GOptionContext *context, struct destination *destination,
                              unsigned more_sets)
@@ -58,6 +59,8 @@ gboolean destination_find(struct destination *destination, char *const paths[], 
     g_autofree char *path = client_fleet_path(destination->fleet, "");
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) fleet = client_call(destination->client, "GET", path, NULL, &cause);
+    const json_t *future = json_stated(fleet, "future_seconds");
+    destination->future_seconds = future ? json_number_value(future) : LIMIT_FUTURE_SECONDS;
     if (fleet) {
         destination->exists = TRUE;
         if (destination->table.step || destination->table.settings)

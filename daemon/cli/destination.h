@@ -15,6 +15,7 @@ struct destination {
     struct client *client;
     struct schema *schema;
     gboolean exists;
+    double future_seconds; /* the fleet's setting, or its default */
 
     json_t *assets; /* as keys: those that import has read, in order; or NULL */
     int64_t latest; /* the greatest clock value that import has read; 0 before any */

@@ -281,6 +281,27 @@ static gboolean check_role(const struct destination *destination, gboolean readi
                 role, needed);
 }
 
+/* The daemon refuses these too, but only once the fleet and the events before them are stored. */
+static gboolean check_future(const struct destination *destination, const json_t *events,
+                             GError **error)
+{
+    const double latest =
+        (double)g_get_real_time() + destination->future_seconds * MICROSECONDS_PER_SECOND;
+    g_autoptr(GPtrArray) records = events_from_json(events, destination->schema, NULL);
+    for (guint i = 0; i < records->len && destination->schema->rules.clock == CLOCK_TIME; i++) {
+        const struct event_record *record = g_ptr_array_index(records, i);
+        if (record->event.kind == EVENT_NOTE || (double)record->event.at.clock <= latest)
+            continue;
+        char time[CLOCK_TEXT_SIZE];
+        clock_to_text(CLOCK_TIME, record->event.at.clock, time);
+        return fail(error, RULD_ERROR_INVALID,
+                    "an event of \"%s\" is in the future (%s); correct it, or leave planned work "
+                    "out with --events-until TIME",
+                    record->asset, time);
+    }
+    return TRUE;
+}
+
 static gboolean import(struct destination *destination, char *const paths[], gboolean dry_run,
                        gboolean save_map, GError **error)
 {
@@ -296,7 +317,7 @@ static gboolean import(struct destination *destination, char *const paths[], gbo
         return FALSE;
     g_autoptr(json_t) events = event_table_read(&destination->table, destination->schema, error);
     g_autoptr(json_t) change = events && save_map ? map_settings(destination, error) : NULL;
-    if (*error ||
+    if (*error || (!alone && !check_future(destination, events, error)) ||
         (!dry_run && !check_role(destination, *paths != NULL, json_array_size(events) > 0,
                                  save_map || !destination->exists, error)) ||
         !pass_files(destination, paths, FALSE, error) || !check_assets(destination, events, error))

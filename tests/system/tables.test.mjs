@@ -143,3 +143,11 @@ test("a CSV log posted as events is told the way in", async (t) => {
   assert.equal(response.status, 400);
   assert.match((await response.json()).detail, /JSON only.*ruld import --events/);
 });
+
+test("an event in the future is refused before the fleet is made", async (t) => {
+  const daemon = await Daemon.start(t);
+  const { stderr } = attempt(["import", "--url", daemon.url, "--fleet", "f", "--create", file("r.csv", HOURLY),
+    "--replacements", file("e.csv", "asset,time\na,2190-01-01T06:00Z\n")]);
+  assert.match(stderr, /"a" is in the future.*--events-until/);
+  assert.deepEqual((await daemon.get("/v1/fleets")).fleets, []);
+});
