@@ -173,9 +173,9 @@ gboolean sheet_find_time(struct sheet *sheet, const char *stated_time, const cha
         *time = *date;
         *date = NO_COLUMN;
     }
-    const struct column *found = *time == NO_COLUMN ? NULL : &sheet->columns[*time];
-    if (!found ||
-        !(*time == parts[PART_YEAR] || (found->holds_dates && !found->holds_dates_with_times)))
+    if (*time == NO_COLUMN ||
+        (*time != parts[PART_YEAR] &&
+         (!sheet->columns[*time].holds_dates || sheet->columns[*time].holds_dates_with_times)))
         parts[PART_HOUR] = parts[PART_MINUTE] = parts[PART_SECOND] = NO_COLUMN;
     const int zoned[] = {*time, *date, parts[PART_HOUR]};
     for (size_t i = 0; i < G_N_ELEMENTS(zoned); i++)
