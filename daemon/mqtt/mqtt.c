@@ -40,8 +40,9 @@ struct mqtt {
 
     /* The connection at hand. */
     size_t subscribed;
-    char *problem; /* the first that the broker or the library told of */
-    char *logged;  /* the latest problem in the log, which is not repeated */
+    gboolean delivered; /* the latest read brought a message */
+    char *problem;      /* the first that the broker or the library told of */
+    char *logged;       /* the latest problem in the log, which is not repeated */
 };
 
 static gboolean uses_tls(const struct mqtt_settings *settings)
@@ -97,7 +98,9 @@ static void on_subscribe(G_GNUC_UNUSED struct mosquitto *client, void *context,
 static void on_message(G_GNUC_UNUSED struct mosquitto *client, void *context,
                        const struct mosquitto_message *message)
 {
-    inbox_add(((struct mqtt *)context)->inbox, message, g_get_real_time());
+    struct mqtt *mqtt = context;
+    inbox_add(mqtt->inbox, message, g_get_real_time());
+    mqtt->delivered = TRUE;
 }
 
 /* Without a passphrase of ours, OpenSSL would ask for one on the terminal. */
@@ -157,15 +160,17 @@ static gboolean wait_for(const struct mqtt *mqtt, int socket, gboolean writing, 
 }
 
 /* Reads until the socket has no more. A call reads about one packet, and TLS may hold further ones
- * where poll does not see them. */
+ * where poll does not see them. EAGAIN beside a message means nothing: it comes from the library's
+ * wake-up socket, which only its own loop would empty. */
 static gboolean read_packets(struct mqtt *mqtt, struct mosquitto *client, gboolean *drained)
 {
     *drained = FALSE;
     for (int i = 0; i < PACKETS_PER_ROUND && !*drained && !inbox_is_full(mqtt->inbox); i++) {
         errno = 0;
+        mqtt->delivered = FALSE;
         if (!check(mqtt, mosquitto_loop_read(client, 1)))
             return FALSE;
-        *drained = errno == EAGAIN;
+        *drained = errno == EAGAIN && !mqtt->delivered;
     }
     return TRUE;
 }

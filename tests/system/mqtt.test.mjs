@@ -90,8 +90,20 @@ test("each kind of payload is stored, and a bad one is listed without blocking t
   assert.deepEqual(await readings(daemon, "pumps"), rows);
 });
 
+test("a backlog is stored many messages to a commit", async (t) => {
+  const broker = await Broker.start(t, "allow_anonymous true\nmax_inflight_messages 1000");
+  const daemon = await subscriber(t, broker);
+  await logged(daemon, /subscribed/);
+  await daemon.stop();
+  await broker.publish("plant/a", cycles(1, 4000));
+  await daemon.launch();
+  await arrived(daemon, 4000);
+  const [, commits] = /^ruld_commits_total (\d+)/m.exec(await daemon.get("/metrics"));
+  assert.ok(commits < 1000, `${commits} commits`);
+});
+
 test("killing the daemon in mid-stream loses no message", async (t) => {
-  const broker = await Broker.start(t);
+  const broker = await Broker.start(t, "allow_anonymous true\nmax_inflight_messages 2");
   const daemon = await subscriber(t, broker);
   await logged(daemon, /subscribed/);
   const total = 4000;

@@ -45,7 +45,8 @@ test("a fleet gets its first model, and a later one waits for promotion", async 
 });
 
 test("models are compared only on lives that neither trained on", async (t) => {
-  const daemon = await withHistory(t);
+  // With these, an alarm's level does not depend on whether the first model had time to raise it.
+  const daemon = await withHistory(t, { alarms: { persistence: 1, hysteresis: 0 } });
   await deploy(daemon, "f", fixture.weakModel);
   await deploy(daemon, "f", fixture.model, false);
   const seen = await daemon.get(`${F}/models/2/comparison`);
