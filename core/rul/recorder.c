@@ -104,12 +104,26 @@ static void append(struct recorder *recorder, const struct step *step)
     life->steps++;
 }
 
+/* A life that ends in a lapse, after its step at `last`, is most likely misdated. */
+static void drop_if_lapsed(struct recorder *recorder, int64_t last)
+{
+    const struct recorded_life *life = recorder->current;
+    const int64_t end = (life->ended ? life->ending.at : recorder->step.at).clock;
+    if (!step_lapses(recorder->timeline->rules, last, end))
+        return;
+    recorded_life_free(recorder->current);
+    recorder->current = NULL;
+}
+
 static void record_step(void *context)
 {
     struct recorder *recorder = context;
+    const int64_t before = recorder->step.at.clock;
     stepper_view(recorder->stepper, recorder->timeline->rules, &recorder->step);
-    if (recorder->current && recorder->current->number != recorder->step.life)
+    if (recorder->current && recorder->current->number != recorder->step.life) {
+        drop_if_lapsed(recorder, before);
         hand_over(recorder);
+    }
     if (recorder->step.running && !recorder->out_of_memory)
         append(recorder, &recorder->step);
     struct recorded_life *current = recorder->current;

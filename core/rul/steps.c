@@ -34,6 +34,15 @@ size_t stepper_size(size_t sensors)
     return sizeof(struct stepper) + sensors * sizeof(struct channel);
 }
 
+#define LAPSE_US (INT64_C(5) * 365 * 24 * 3600 * 1000000)
+#define LAPSE_STEPS 100
+
+bool step_lapses(const struct step_rules *rules, int64_t from, int64_t to)
+{
+    return rules->clock == CLOCK_TIME && to - from > LAPSE_US &&
+           (to - from) / LAPSE_STEPS > rules->step;
+}
+
 int64_t step_start(const struct step_rules *rules, int64_t clock)
 {
     if (rules->step == 1)
@@ -195,7 +204,7 @@ static double first_age(const struct stepper *stepper, const struct step_rules *
 {
     if (rules->clock == CLOCK_CYCLE)
         return (double)(at.clock - (renewal ? renewal->at.clock : 0));
-    if (stepper->started)
+    if (stepper->started && !step_lapses(rules, stepper->newest.clock, at.clock))
         return 1;
     if (!renewal)
         return NAN;
@@ -272,7 +281,7 @@ static void move_to(struct stepper *stepper, const struct timeline *timeline, st
     const struct passage passage = pass_events(stepper, timeline, at);
     const bool same_run = stepper->started && at.run == stepper->newest.run;
     const int64_t start = step_start(rules, at.clock);
-    if (!same_run || passage.renewal) {
+    if (!same_run || passage.renewal || step_lapses(rules, stepper->newest.clock, at.clock)) {
         const bool still_ended = stepper->started && !stepper->has_run &&
                                  !is_running(stepper, rules) && stepper->phase == LIFE_ENDED;
         if (stepper->started)

@@ -103,5 +103,9 @@ enum life_phase {
 /* An event that lies a wild leap of the counter ahead may be mistyped, and does not show yet. */
 enum life_phase stepper_phase(const struct stepper *stepper, const struct timeline *timeline);
 
+/* Whether the silence between two clock values is so long that nothing is known of the asset any
+ * more, and a life begins anew. Most often the first is from a clock that was reset. */
+bool step_lapses(const struct step_rules *rules, int64_t from, int64_t to);
+
 /* The cycle, or the start of the interval, that holds a clock value. */
 int64_t step_start(const struct step_rules *rules, int64_t clock);

@@ -7,7 +7,6 @@
 
 /* How far past a run's last reading the event that ends it is looked for, in cycles. */
 #define ENDING_REACH 10
-#define YEAR_US (INT64_C(365) * 24 * 3600 * MICROSECONDS_PER_SECOND)
 
 static const struct step_label no_label = {.rul = NAN, .condition = -1};
 
@@ -261,19 +260,6 @@ static void collect(struct recorded_life *recorded, void *context)
     g_array_append_val(collector->origins, origin);
 }
 
-/* A logger whose clock was reset dates a few readings long before all the others. Returns how many
- * of the first lie before a silence that is longer than a year, and than the history after it. */
-static size_t count_strays(const struct reading *sorted, size_t count)
-{
-    for (size_t strays = count / 4; strays > 0; strays--) {
-        const int64_t resumed = sorted[strays].at.clock;
-        if (resumed - sorted[strays - 1].at.clock >
-            MAX(YEAR_US, sorted[count - 1].at.clock - resumed))
-            return strays;
-    }
-    return 0;
-}
-
 static gboolean walk(const struct placement *placement, GArray *origins, struct mishaps *mishaps)
 {
     const size_t count = placement->rows->len;
@@ -288,12 +274,12 @@ static gboolean walk(const struct placement *placement, GArray *origins, struct 
     struct recorder *recorder = recorder_new(&timeline, collect, &collector);
     if (!recorder)
         return FALSE;
-    const size_t strays = timeline.rules->clock == CLOCK_TIME ? count_strays(readings, count) : 0;
-    for (size_t i = 0; i < count; i++)
-        if (i < strays)
-            mishap_count(&mishaps->strays, placement->log->name, readings[i].at.clock);
-        else if (!recorder_take(recorder, &readings[i], count - i))
+    for (size_t i = 0; i < count; i++) {
+        if (i && step_lapses(timeline.rules, readings[i - 1].at.clock, readings[i].at.clock))
+            mishap_count(&mishaps->lapses, placement->log->name, readings[i - 1].at.clock);
+        if (!recorder_take(recorder, &readings[i], count - i))
             mishap_count(&mishaps->jumps, placement->log->name, readings[i].at.clock);
+    }
     return recorder_finish(recorder);
 }
 

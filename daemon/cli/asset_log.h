@@ -24,7 +24,7 @@ void mishap_count(struct mishap *mishap, const char *asset, int64_t clock);
 
 struct mishaps {
     struct mishap jumps;    /* set aside as wild leaps of the counter */
-    struct mishap strays;   /* set aside as dated long before the rest of their asset */
+    struct mishap lapses;   /* see step_lapses */
     struct mishap replaced; /* gave other values for a position than an earlier row */
 };
 

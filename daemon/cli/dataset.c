@@ -4,6 +4,7 @@
 
 #include "daemon/cli/asset_log.h"
 #include "daemon/cli/option_range.h"
+#include "daemon/formats/asset_names.h"
 #include "daemon/formats/clock.h"
 #include "daemon/formats/event_table.h"
 #include "daemon/formats/events.h"
@@ -169,6 +170,17 @@ static gboolean read_readings(struct loader *loader, const char *path, GError **
     return TRUE;
 }
 
+static gboolean check_spellings(const struct loader *loader, GError **error)
+{
+    g_autoptr(GHashTable) spellings = asset_names_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, loader->by_name);
+    for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);)
+        if (!asset_names_add(spellings, name, &loader->options->table, error))
+            return FALSE;
+    return TRUE;
+}
+
 static gboolean read_events(struct loader *loader, GError **error)
 {
     const struct schema *schema = loader->dataset->schema;
@@ -222,8 +234,8 @@ static gboolean record_lives(struct loader *loader, GError **error)
         dataset->lives[i] = dataset->origins[i].recorded->life;
 
     report(dataset->schema, &loader->future, "readings set aside as dated in the future");
-    report(dataset->schema, &mishaps.strays,
-           "readings set aside as dated long before the rest, as by a clock that was reset");
+    report(dataset->schema, &mishaps.lapses,
+           "silences of over five years, as after a reset clock; the life they cut is left out");
     report(dataset->schema, &mishaps.jumps, "readings set aside as jumps of the cycle counter");
     report(dataset->schema, &mishaps.replaced, "rows that replace the values of an earlier row");
     if (recorded && dataset->count == 0)
@@ -269,7 +281,8 @@ struct dataset *dataset_load(char *const paths[], const struct dataset_options *
     for (char *const *path = paths; *path; path++)
         if (!read_readings(&loader, *path, error))
             return NULL;
-    if (!read_events(&loader, error) || !record_lives(&loader, error))
+    if (!check_spellings(&loader, error) || !read_events(&loader, error) ||
+        !record_lives(&loader, error))
         return NULL;
     if (options->all_failed)
         fail_unended_lives(dataset);

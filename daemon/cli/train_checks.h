@@ -7,9 +7,5 @@
  * on standard error. */
 gboolean train_check_silences(const struct dataset *dataset, GError **error);
 
-/* Fails if a name in --ignore matches nothing in the files. `paths` ends with NULL. */
-gboolean train_check_ignored(char *const paths[], const struct table_options *options,
-                             const struct schema *schema, GError **error);
-
 /* Fails if a sensor is RUL itself under another name. */
 gboolean train_check_countdowns(const struct dataset *dataset, GError **error);

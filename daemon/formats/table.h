@@ -13,6 +13,10 @@
 struct schema *table_discover(char *const paths[], const struct table_options *options,
                               GError **error);
 
+/* Fails if a name in --ignore matches nothing in the files. `paths` ends with NULL. */
+gboolean table_check_ignored(char *const paths[], const struct table_options *options,
+                             const struct schema *schema, GError **error);
+
 /* One asset at one clock value, in file order. A line of a long table gives a row with one value,
  * so several rows may share a position. */
 struct table_row {

@@ -124,7 +124,7 @@ test("missing, stuck and impossible sensors are named, and are not taken for wea
   await eventually(async () => (await rul(daemon)).status === "stale", "the asset to go stale");
 });
 
-test("on a time clock, off hours do not count, age can be given, and the future is set aside", async (t) => {
+test("on a time clock, off hours do not count, age can be given, and misdated readings do no harm", async (t) => {
   const hours = simulated("time");
   const daemon = await serving(t, hours.model);
   const [sensor] = hours.sensors;
@@ -134,6 +134,9 @@ test("on a time clock, off hours do not count, age can be given, and the future 
   await daemon.post(`${F}/readings`, life);
   const unknown = await rul(daemon);
   assert.deepEqual([unknown.status, unknown.age, unknown.unit], ["stale", null, "hours"]);
+  await daemon.post(`${F}/readings`, { ...life[0], time: "2000-01-01T00:00:00Z" });
+  assert.deepEqual(await rul(daemon), { ...unknown, life: unknown.life + 1 });
+  await daemon.call("DELETE", `${F}/readings?asset=a&to=2001-01-01T00:00:00Z`);
   await daemon.post(`${F}/events`, { asset: "a", kind: "age", age: 7 });
   const before = await rul(daemon);
   assert.equal(before.age, 26);

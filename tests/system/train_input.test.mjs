@@ -45,8 +45,13 @@ const usual = train(hourly);
 test("rows from a clock that was reset are set aside", () => {
   const strays = ["1970-01-01T00:00:00Z", "1970-01-01T01:00:00Z", "2000-01-01T00:00:00Z"].map((time) => ({ ...hourly.rows[0], time }));
   const { stderr, bytes } = train({ ...hourly, rows: [...hourly.rows, ...strays] });
-  assert.match(stderr, /dated long before the rest.*: 3, first asset "sim-pump-001" at time 1970/);
+  assert.match(stderr, /reset clock.*: 2, first asset "sim-pump-001" at time 1970/);
   assert.ok(bytes.equals(usual.bytes));
+});
+
+test("predict refuses an asset that is spelled in two ways", () => {
+  const rows = hourly.rows.slice(0, 20).map((row, i) => ({ ...row, asset: i % 2 ? "P1" : "p1" }));
+  assert.match(attempt(["predict", usual.out, csvFile(rows)]).stderr, /--asset-case/);
 });
 
 test("failures that lie far from the readings are refused", () => {
