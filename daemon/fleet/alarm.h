@@ -22,7 +22,7 @@ struct alarm {
     uint32_t life;
     gboolean acknowledged;
     int64_t shelved_until_us; /* 0 unless it is shelved */
-    json_t *document;         /* as the API gives it, and as it is stored */
+    char *text;               /* its document; as a tree it would take eight times the memory */
 };
 
 /* What a list of assets shows of an alarm. `id` is 0 for none. */
@@ -36,8 +36,11 @@ struct alarm_summary {
 struct alarm *alarm_new(int64_t id, enum alarm_kind kind, const char *fleet, const char *asset,
                         int64_t now_us);
 
-/* Takes a reference to a stored document. The caller fills in the fleet, the asset and `at`. */
-struct alarm *alarm_from_document(json_t *document);
+/* The caller fills in the fleet, the asset and `at`. */
+struct alarm *alarm_from_document(const json_t *document);
+
+/* As the API gives it, and as it is stored. The caller owns it. */
+json_t *alarm_document(const struct alarm *alarm);
 
 void alarm_free(struct alarm *alarm);
 

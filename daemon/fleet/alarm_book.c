@@ -114,10 +114,10 @@ static void submit_failed(struct alarm_book *book)
 void alarm_book_record(struct alarm_book *book, const struct alarm *alarm, const char *event,
                        completion *done, void *data)
 {
-    g_autoptr(json_t) notification =
-        json_pack("{s:s, s:O}", "event", event, "alarm", alarm->document);
+    g_autoptr(json_t) document = alarm_document(alarm);
+    g_autoptr(json_t) notification = json_pack("{s:s, s:O}", "event", event, "alarm", document);
     /* Receivers hear that an alarm is shelved, and then nothing until that is over. */
-    const gboolean cleared = json_stated(alarm->document, "cleared") != NULL;
+    const gboolean cleared = json_stated(document, "cleared") != NULL;
     const gboolean silent = alarm->shelved_until_us && !cleared && !g_str_equal(event, "shelved");
     struct entry *entry = g_new(struct entry, 1);
     *entry = (struct entry){
@@ -127,7 +127,7 @@ void alarm_book_record(struct alarm_book *book, const struct alarm *alarm, const
                 .asset = alarm->asset,
                 .active = !cleared,
                 .at = alarm->at},
-        .document = g_string_free(json_write(alarm->document), FALSE),
+        .document = g_strdup(alarm->text),
         .notification = g_string_free(json_write(notification), FALSE),
         .targets = silent ? NULL : g_strdupv(book->targets),
         .done = done,

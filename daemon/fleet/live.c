@@ -6,6 +6,7 @@
 #define WAVE_TRACKS 128
 #define SLICE_WORK (256 * TRACK_STEP_WORK) /* about a millisecond */
 #define WRITE_STEPS 128                    /* more of one asset in one write are replayed instead */
+#define CHECKPOINT_STAGGER 32
 #define BACKLOG_BYTES ((size_t)256 << 20)
 #define CLOSING_NOTES_BYTES ((size_t)4 << 20)
 
@@ -114,7 +115,8 @@ static gboolean conclude(struct live *live, struct asset *asset, uint32_t flags)
         return FALSE;
     if (track->unlogged)
         track_issue(track, live->notes, asset->id, flags, live->now_us);
-    if (track->unsaved >= TRACK_CHECKPOINT_WORK)
+    /* Assets that run in step must not all save at once. */
+    if (track->unsaved >= TRACK_CHECKPOINT_WORK + asset->id % CHECKPOINT_STAGGER * TRACK_STEP_WORK)
         track_checkpoint(track, live->notes, asset->id, MAX(asset->covered, asset->fed), TRUE);
     return TRUE;
 }

@@ -73,7 +73,7 @@ static void recorded(void *data, const GError *error)
 static gboolean record(struct request *request, const struct alarm *alarm, const char *event)
 {
     struct alarm_state *state = request_state(request, sizeof *state, clear_state);
-    *state = (struct alarm_state){.request = request, .document = json_deep_copy(alarm->document)};
+    *state = (struct alarm_state){.request = request, .document = alarm_document(alarm)};
     alarm_book_record(request_site(request)->alarms, alarm, event, recorded, state);
     return TRUE;
 }

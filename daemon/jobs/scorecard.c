@@ -36,7 +36,8 @@ static void keep_rul_alarm(const struct alarm_row *row, json_t *document, void *
 
 static gboolean has_recovered(const struct alarm *alarm)
 {
-    const json_t *reason = json_object_get(json_object_get(alarm->document, "cleared"), "reason");
+    g_autoptr(json_t) document = alarm_document(alarm);
+    const json_t *reason = json_object_get(json_object_get(document, "cleared"), "reason");
     return g_strcmp0(json_string_value(reason), "recovered") == 0;
 }
 
