@@ -155,4 +155,4 @@ clean:
 
 include systemd/install.mk tests/fuzz/fuzz.mk
 
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/*/*.d)
