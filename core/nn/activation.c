@@ -40,7 +40,8 @@ void softmax_forward(float *values, size_t rows, size_t width, float temperature
         float sum = 0;
         for (size_t i = 0; i < width; i++) {
             const float exponent = (row[i] - largest) / temperature;
-            row[i] = exponent < -40 ? 0 : expf(exponent); /* underflow is expf's slow path */
+            row[i] =
+                exponent < -SOFTMAX_REACH ? 0 : expf(exponent); /* underflow is expf's slow path */
             sum += row[i];
         }
         for (size_t i = 0; i < width; i++)

@@ -46,6 +46,8 @@ static inline float fast_exp(float x)
 void activation_forward(enum activation kind, float *values, size_t count);
 void activation_backward(enum activation kind, const float *output, float *gradient, size_t count);
 
+#define SOFTMAX_REACH 40 /* a logit this far below the largest gets exactly 0 */
+
 /* Each row of `values` [rows, width] becomes softmax(row / temperature). */
 void softmax_forward(float *values, size_t rows, size_t width, float temperature);
 void softmax_backward(const float *output, float *gradient, size_t rows, size_t width,

@@ -1,6 +1,7 @@
 #include "core/nn/vector.h"
 
 #include <cblas.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,9 +32,11 @@ float vector_dot(const float *a, const float *b, size_t count)
 size_t vector_largest(const float *values, size_t count)
 {
     size_t largest = 0;
-    for (size_t i = 1; i < count; i++)
-        if (values[i] > values[largest])
-            largest = i;
+    float most = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        largest = values[i] > most ? i : largest;
+        most = values[i] > most ? values[i] : most;
+    }
     return largest;
 }
 

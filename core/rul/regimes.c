@@ -47,8 +47,18 @@ size_t regimes_gate(const struct regimes *regimes, const float *values,
     memcpy(posterior, regimes->log_prior, sizeof regimes->log_prior);
     if (regimes->count > 1)
         add_evidence(regimes, values, posterior);
-    softmax_forward(posterior, 1, regimes->count, 1);
-    return vector_largest(posterior, regimes->count);
+    /* Mostly there is no doubt, and then no need of exponentials. */
+    const size_t best = vector_largest(posterior, regimes->count);
+    size_t ruled_out = 0;
+    for (size_t r = 0; r < regimes->count; r++)
+        ruled_out += posterior[r] - posterior[best] < -SOFTMAX_REACH;
+    if (ruled_out + 1 == regimes->count) {
+        memset(posterior, 0, MOST_REGIMES * sizeof *posterior);
+        posterior[best] = 1;
+    } else {
+        softmax_forward(posterior, 1, regimes->count, 1);
+    }
+    return best;
 }
 
 VECTORISED static void compress(float *standard, size_t count)
