@@ -63,10 +63,10 @@ function realCar() {
 }
 
 /** Each run trains on another fleet of three failed pumps. All are scored on 100 other lives. */
-function simulatedFleet() {
+function simulatedFleet(title, pumps, training) {
   const simulate = (seed, assets) => {
     const folder = scratch();
-    ruld(["simulate", folder, "--seed", String(seed), "--assets", String(assets), "--preventive", "0"]);
+    ruld(["simulate", folder, "--seed", String(seed), "--assets", String(assets), "--preventive", "0", ...pumps]);
     return [join(folder, "train.csv"), "--all-failed"];
   };
   const unseen = simulate(1000, 100);
@@ -74,15 +74,21 @@ function simulatedFleet() {
   const scores = [];
   for (let run = 1; run <= runs; run++) {
     const [alone, mixed] = [[], ["--life-law", join(root, "conf/hme/pump-life.json")]].map((law) => {
-      ruld(["train", ...simulate(run, 3), ...law, "--out", model]);
+      ruld(["train", ...simulate(run, 3), ...law, ...training, "--out", model]);
       return JSON.parse(ruld(["evaluate", model, ...unseen, "--json"]));
     });
     scores.push({ cap: mixed.cap, alone: alone.model.all.rmse, mixed: mixed.model.all.rmse, coverage: mixed.model.interval.coverage });
   }
-  console.log("\n## Simulated pumps, three failures: RMSE over all steps, in cycles");
+  console.log(`\n## Simulated pumps, three failures, ${title}: RMSE over all steps, in cycles`);
   const mean = Object.keys(scores[0]).map((key) => [key, Number((scores.reduce((sum, row) => sum + row[key], 0) / runs).toPrecision(4))]);
   console.table({ ...scores, mean: Object.fromEntries(mean) });
 }
 
-const parts = { vehicle: simulatedVehicle, car: realCar, fleet: simulatedFleet };
+function simulatedFleets() {
+  simulatedFleet("the cap from the data", [], []);
+  simulatedFleet("a cap of a whole life", [], ["--cap", "200"]);
+  simulatedFleet("sensors that show no wear", ["--drift", "none"], []);
+}
+
+const parts = { vehicle: simulatedVehicle, car: realCar, fleet: simulatedFleets };
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts)) parts[name]();
