@@ -114,6 +114,8 @@ static struct schema *training_schema(char *const paths[], const struct dataset_
 }
 
 struct loader {
+    GHashTable *spellings;
+    int64_t latest; /* of all readings */
     struct dataset *dataset;
     const struct dataset_options *options;
     GPtrArray *logs;     /* struct asset_log, as first met */
@@ -131,11 +133,13 @@ static void report(const struct schema *schema, const struct mishap *mishap, con
                schema_clock_field(schema), clock);
 }
 
-static struct asset_log *log_of(struct loader *loader, const char *asset)
+static struct asset_log *log_of(struct loader *loader, const char *asset, GError **error)
 {
     struct asset_log *log = g_hash_table_lookup(loader->by_name, asset);
     if (log)
         return log;
+    if (!asset_names_add(loader->spellings, asset, &loader->options->table, error))
+        return NULL;
     char *name = g_string_chunk_insert(loader->dataset->names, asset);
     log = asset_log_new(name, &loader->dataset->schema->rules);
     g_ptr_array_add(loader->logs, log);
@@ -154,11 +158,16 @@ static gboolean read_readings(struct loader *loader, const char *path, GError **
                                : INT64_MAX;
     GError *cause = NULL;
     for (const struct table_row *row; (row = table_next(table, &cause));) {
-        if (row->at.clock > latest)
+        if (row->at.clock > latest) {
             mishap_count(&loader->future, g_string_chunk_insert_const(dataset->names, row->asset),
                          row->at.clock);
-        else
-            asset_log_add_row(log_of(loader, row->asset), row);
+            continue;
+        }
+        struct asset_log *log = log_of(loader, row->asset, error);
+        if (!log)
+            return FALSE;
+        asset_log_add_row(log, row);
+        loader->latest = MAX(loader->latest, row->at.clock);
     }
     if (cause) {
         g_propagate_error(error, cause);
@@ -170,21 +179,11 @@ static gboolean read_readings(struct loader *loader, const char *path, GError **
     return TRUE;
 }
 
-static gboolean check_spellings(const struct loader *loader, GError **error)
-{
-    g_autoptr(GHashTable) spellings = asset_names_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, loader->by_name);
-    for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);)
-        if (!asset_names_add(spellings, name, &loader->options->table, error))
-            return FALSE;
-    return TRUE;
-}
-
 static gboolean read_events(struct loader *loader, GError **error)
 {
     const struct schema *schema = loader->dataset->schema;
-    g_autoptr(json_t) list = event_table_read(&loader->options->table, schema, error);
+    g_autoptr(json_t) list =
+        event_table_read(&loader->options->table, schema, loader->latest, error);
     if (!list || json_array_size(list) == 0)
         return list != NULL;
     g_autoptr(GPtrArray) records = events_from_json(list, schema, error);
@@ -201,6 +200,9 @@ static gboolean read_events(struct loader *loader, GError **error)
     for (guint i = 0; i < records->len; i++) {
         const struct event_record *record = records->pdata[i];
         struct asset_log *log = g_hash_table_lookup(loader->by_name, record->asset);
+        if (!log &&
+            !asset_names_add(loader->spellings, record->asset, &loader->options->table, error))
+            return FALSE;
         if (!log)
             mishap_count(&strangers, record->asset, record->event.at.clock);
         else if (!record->id || g_hash_table_lookup(by_id, record->id) == record)
@@ -276,13 +278,16 @@ struct dataset *dataset_load(char *const paths[], const struct dataset_options *
     dataset->cmapss = TRUE;
     g_autoptr(GPtrArray) logs = g_ptr_array_new_with_free_func((GDestroyNotify)asset_log_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    struct loader loader = {
-        .dataset = dataset, .options = options, .logs = logs, .by_name = by_name};
+    g_autoptr(GHashTable) spellings = asset_names_new();
+    struct loader loader = {.spellings = spellings,
+                            .dataset = dataset,
+                            .options = options,
+                            .logs = logs,
+                            .by_name = by_name};
     for (char *const *path = paths; *path; path++)
         if (!read_readings(&loader, *path, error))
             return NULL;
-    if (!check_spellings(&loader, error) || !read_events(&loader, error) ||
-        !record_lives(&loader, error))
+    if (!read_events(&loader, error) || !record_lives(&loader, error))
         return NULL;
     if (options->all_failed)
         fail_unended_lives(dataset);

@@ -158,8 +158,11 @@ static gboolean check_assets(const struct destination *destination, const json_t
     g_autoptr(GPtrArray) records = events_from_json(events, destination->schema, NULL);
     for (guint i = 0; i < records->len; i++) {
         name = ((const struct event_record *)g_ptr_array_index(records, i))->asset;
-        if (!json_object_get(stored, name) && !json_object_get(destination->assets, name))
-            json_object_set_new(unmatched, name, json_true());
+        if (json_object_get(stored, name) || json_object_get(destination->assets, name))
+            continue;
+        if (!asset_names_add(spellings, name, &destination->table, error))
+            return FALSE;
+        json_object_set_new(unmatched, name, json_true());
     }
     print_names("Assets with readings", destination->assets);
     print_names("Assets with events but no readings, perhaps misspelt", unmatched);
@@ -315,12 +318,15 @@ static gboolean import(struct destination *destination, char *const paths[], gbo
     if (alone ? !destination_discover(destination, paths, error)
               : !destination_find(destination, paths, error))
         return FALSE;
-    g_autoptr(json_t) events = event_table_read(&destination->table, destination->schema, error);
+    if (!pass_files(destination, paths, FALSE, error))
+        return FALSE;
+    g_autoptr(json_t) events =
+        event_table_read(&destination->table, destination->schema, destination->latest, error);
     g_autoptr(json_t) change = events && save_map ? map_settings(destination, error) : NULL;
     if (*error || (!alone && !check_future(destination, events, error)) ||
         (!dry_run && !check_role(destination, *paths != NULL, json_array_size(events) > 0,
                                  save_map || !destination->exists, error)) ||
-        !pass_files(destination, paths, FALSE, error) || !check_assets(destination, events, error))
+        !check_assets(destination, events, error))
         return FALSE;
     print_events(events, destination);
     if (dry_run) {

@@ -190,7 +190,7 @@ static GBytes *train_on(char **paths, const struct dataset_options *reading,
         return train_without_readings(reading, options, error);
     g_autoptr(dataset_auto) dataset = dataset_load_training(paths, reading, error);
     if (!dataset || !table_check_ignored(paths, &reading->table, dataset->schema, error) ||
-        !train_check_silences(dataset, error) || !train_check_countdowns(dataset, error))
+        !train_check_silences(dataset, error) || !train_check_sensors(dataset, error))
         return NULL;
     return model_train(dataset->schema, dataset->lives, dataset->count, options, error);
 }

@@ -8,10 +8,13 @@
 
 /* No silence may be longer than this many times the span over which lives are usually watched. */
 #define LONGEST_SILENCE 10
+#define PAUSE_STEPS 10
 /* A countdown gives RUL to within the rounding of a step, on enough values to rule out chance. */
 #define COUNTDOWN_ERROR_STEPS 0.6
 #define COUNTDOWN_LEAST_CHANGES 10
 #define COUNTDOWN_CHANGES_IN_LIFE 3
+/* A meter may be replaced or roll over, so it has at least this many rises for each fall. */
+#define METER_RISES 50
 
 /* The steps to the next reading or, after the last, to the life's end. */
 static int64_t silence_after(const struct life *life, size_t step)
@@ -80,8 +83,8 @@ static gboolean fail_for_silence(const struct dataset *dataset, size_t index, si
         (double)silence_after(life, step) * schema_units_per_step(schema), schema_unit(schema),
         schema_clock_field(schema), from, last ? "event" : "next reading", to,
         last ? "check the events' dates and units, or leave late ones out with --events-until"
-             : "check these dates, or end the life with a \"replacement\" event where its readings "
-               "stop");
+             : "check these dates. If it stood still, give --off and a reading that meets it where "
+               "each pause begins; if it was repaired, an event where its readings stop");
 }
 
 /* Machines may well be old when they are first watched, so this is no error. */
@@ -99,9 +102,27 @@ static void report_great_ages(const struct dataset *dataset, int64_t usual)
                    schema_unit(dataset->schema));
 }
 
+/* A logger that is off may mean a machine that is off. */
+static void report_pauses(const struct dataset *dataset)
+{
+    double lived = 0, paused = 0;
+    for (const struct life *life = dataset->lives; life < dataset->lives + dataset->count; life++)
+        for (size_t step = 0; step + 1 < life->steps; step++) {
+            const double silence = (double)silence_after(life, step);
+            lived += silence;
+            paused += silence > PAUSE_STEPS ? silence : 0;
+        }
+    if (dataset->schema->rules.clock == CLOCK_TIME && paused > lived / 3)
+        g_printerr("%.0f%% of these lives lies in long silences, which count as running time; if "
+                   "the assets stood still, give --off and a reading that meets it where each "
+                   "pause begins\n",
+                   100 * paused / lived);
+}
+
 gboolean train_check_silences(const struct dataset *dataset, GError **error)
 {
     const int64_t usual = usual_span(dataset);
+    report_pauses(dataset);
     report_great_ages(dataset, usual);
     size_t unseen = 0, example = 0;
     for (size_t i = 0; i < dataset->count; i++) {
@@ -172,7 +193,8 @@ static gboolean counts_down(const struct dataset *dataset, size_t sensor, gboole
         if (dataset->lives[i].failed && !add_changes(&changes, dataset, i, sensor, by_clock))
             return FALSE;
     const double count = changes.value.count;
-    if (count < (double)MAX(COUNTDOWN_LEAST_CHANGES, COUNTDOWN_CHANGES_IN_LIFE * changes.lives))
+    if (changes.lives < 2 ||
+        count < (double)MAX(COUNTDOWN_LEAST_CHANGES, COUNTDOWN_CHANGES_IN_LIFE * changes.lives))
         return FALSE;
     const double slope = changes.products / changes.value.squares;
     const double variance = (changes.rul.squares - slope * changes.products) / count;
@@ -181,9 +203,43 @@ static gboolean counts_down(const struct dataset *dataset, size_t sensor, gboole
            fabs(rul_at_zero) <= fabs(slope) * changes.size.mean + 1;
 }
 
-gboolean train_check_countdowns(const struct dataset *dataset, GError **error)
+/* Whether it all but never falls, not even at most repairs. Wear starts again there. */
+static gboolean is_meter(const struct dataset *dataset, size_t sensor)
+{
+    const size_t sensors = dataset->schema->rules.sensors;
+    size_t rises = 0, falls = 0, repairs = 0, restarts = 0;
+    float before = NAN;
+    for (size_t i = 0; i < dataset->count; i++) {
+        if (i && dataset->origins[i].asset != dataset->origins[i - 1].asset)
+            before = NAN;
+        gboolean repaired = !isnan(before);
+        for (size_t step = 0; step < dataset->lives[i].steps; step++) {
+            const float value = dataset->lives[i].values[step * sensors + sensor];
+            if (isnan(value))
+                continue;
+            rises += value > before;
+            falls += value < before;
+            repairs += repaired;
+            restarts += repaired && value < before;
+            repaired = FALSE;
+            before = value;
+        }
+    }
+    return rises >= METER_RISES * (falls + 1) && 2 * restarts < repairs;
+}
+
+gboolean train_check_sensors(const struct dataset *dataset, GError **error)
 {
     char **names = dataset->schema->sensors;
+    g_autoptr(GString) meters = g_string_new(NULL);
+    for (size_t i = 0; names[i]; i++)
+        if (is_meter(dataset, i))
+            g_string_append_printf(meters, "%s%s", meters->len ? "," : "", names[i]);
+    if (meters->len)
+        return fail(error, RULD_ERROR_INVALID,
+                    "a meter that runs on through repairs would soon outgrow what the model has "
+                    "seen; leave such out with --ignore '%s'",
+                    meters->str);
     for (size_t i = 0; names[i]; i++)
         if (counts_down(dataset, i, FALSE) || counts_down(dataset, i, TRUE))
             return fail(error, RULD_ERROR_INVALID,

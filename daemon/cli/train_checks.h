@@ -7,5 +7,5 @@
  * on standard error. */
 gboolean train_check_silences(const struct dataset *dataset, GError **error);
 
-/* Fails if a sensor is RUL itself under another name. */
-gboolean train_check_countdowns(const struct dataset *dataset, GError **error);
+/* Fails if a sensor is RUL itself under another name, or a meter that never restarts. */
+gboolean train_check_sensors(const struct dataset *dataset, GError **error);

@@ -10,6 +10,7 @@
 #define USUAL_ID " id eventid "
 #define USUAL_NOTE " note notes comment comments description remark remarks "
 #define USUAL_AGE " age "
+#define TELLING_MIDNIGHTS 3
 #define DAY_US (86400 * MICROSECONDS_PER_SECOND)
 
 struct log {
@@ -24,6 +25,7 @@ struct log {
     struct sheet *sheet;
     const char *kind; /* of every row, or NULL */
     int asset, clock, date, run, kinds, id, note, age;
+    size_t endings, midnights; /* events that end a life, and those of them at midnight */
 };
 
 static gboolean is_known(const struct column *column, void *context)
@@ -104,12 +106,14 @@ static gboolean lay_out(struct log *log, GError **error)
                                   "say --kind failure or --kind replacement, or name it with "
                                   "--kind-column NAME",
                                   error);
+    const gboolean timed = log->schema->rules.clock == CLOCK_TIME;
     if (log->clock == NO_COLUMN && log->age == NO_COLUMN)
-        return sheet_fail_lacking(sheet,
-                                  log->schema->rules.clock == CLOCK_TIME
-                                      ? "no column gives the time"
-                                      : "no column gives the cycle",
-                                  "name it with --event-time-column NAME", error);
+        return sheet_fail_lacking(
+            sheet, timed ? "no column gives the time" : "no column gives the cycle",
+            timed ? "name it with --event-time-column NAME"
+                  : "name it with --event-time-column NAME or, if the readings "
+                    "have times too, go by those with --time-column NAME",
+            error);
     sheet->header_is_new = FALSE;
     return TRUE;
 }
@@ -144,6 +148,15 @@ static gboolean set_number(struct log *log, json_t *event, const char *key, int 
     return TRUE;
 }
 
+#define ASK_TIME_OF_DAY                                                                            \
+    "so that day's readings may be of either life; say when such events happened, as in "          \
+    "--event-time-of-day 23:59, which keeps the whole day in the life that ends"
+
+static gboolean needs_time_of_day(const struct log *log)
+{
+    return log->schema->rules.step < DAY_US && !log->options->event_time_of_day;
+}
+
 static gboolean set_position(struct log *log, json_t *event, const char *asset,
                              enum event_kind kind, GError **error)
 {
@@ -156,12 +169,10 @@ static gboolean set_position(struct log *log, json_t *event, const char *asset,
     int64_t time;
     if (!sheet_time(log->sheet, log->clock, log->date, asset, "", &time, error))
         return FALSE;
-    if (log->sheet->times.date_alone && event_ends_life(kind) && log->schema->rules.step < DAY_US &&
-        !log->options->event_time_of_day)
-        return fail(error, RULD_ERROR_INVALID,
-                    "\"%.60s\" has no time of day, so that day's readings may be of either life; "
-                    "say when such events happened, as in --event-time-of-day 23:59, which keeps "
-                    "the whole day in the life that ends",
+    log->endings += event_ends_life(kind);
+    log->midnights += event_ends_life(kind) && log->sheet->times.midnight;
+    if (log->sheet->times.date_alone && event_ends_life(kind) && needs_time_of_day(log))
+        return fail(error, RULD_ERROR_INVALID, "\"%.60s\" has no time of day, " ASK_TIME_OF_DAY,
                     sheet_cell(log->sheet, log->clock));
     json_object_set_new(event, "time", clock_to_json(CLOCK_TIME, time));
     return TRUE;
@@ -228,6 +239,7 @@ static gboolean read_rows(struct log *log, GError **error)
     sheet->times.time_of_day_us = log->time_of_day_us;
     const size_t had = json_array_size(log->events);
     size_t filtered = 0;
+    log->endings = log->midnights = 0;
     while (sheet_next(sheet, error)) {
         if (sheet->header_is_new && !lay_out(log, error))
             return FALSE;
@@ -241,6 +253,10 @@ static gboolean read_rows(struct log *log, GError **error)
     if (!*error && filtered && json_array_size(log->events) == had)
         return fail(error, RULD_ERROR_INVALID, "none of its %zu rows passes --event-where",
                     filtered);
+    if (!*error && log->midnights == log->endings && log->midnights >= TELLING_MIDNIGHTS &&
+        needs_time_of_day(log))
+        return fail(error, RULD_ERROR_INVALID,
+                    "every event is at midnight, as spreadsheets write a date, " ASK_TIME_OF_DAY);
     return !*error;
 }
 
@@ -288,7 +304,7 @@ static gboolean read_until(const struct table_options *options, const struct sch
 }
 
 static json_t *drop_later(json_t *events, const struct table_options *options,
-                          const struct schema *schema, GError **error)
+                          const struct schema *schema, int64_t latest, GError **error)
 {
     int64_t until;
     if (!read_until(options, schema, &until, error)) {
@@ -296,15 +312,25 @@ static json_t *drop_later(json_t *events, const struct table_options *options,
         return NULL;
     }
     g_autoptr(GPtrArray) records = events_from_json(events, schema, NULL);
-    json_t *kept = json_array();
-    for (guint i = 0; i < records->len; i++)
-        if (((const struct event_record *)g_ptr_array_index(records, i))->event.at.clock <= until)
+    g_autoptr(json_t) kept = json_array();
+    for (guint i = 0; i < records->len; i++) {
+        const struct event_record *record = g_ptr_array_index(records, i);
+        if (record->event.at.clock <= until) {
             json_array_append(kept, json_array_get(events, i));
-    return kept;
+        } else if (record->event.at.clock < latest && event_ends_life(record->event.kind)) {
+            char text[CLOCK_TEXT_SIZE];
+            clock_to_text(schema->rules.clock, latest, text);
+            return fail_null(error, RULD_ERROR_INVALID,
+                             "--events-until would leave out a %s of \"%s\" that lies within the "
+                             "readings, and so join two lives; give their end, %s",
+                             event_kind_name(record->event.kind), record->asset, text);
+        }
+    }
+    return g_steal_pointer(&kept);
 }
 
 json_t *event_table_read(const struct table_options *options, const struct schema *schema,
-                         GError **error)
+                         int64_t latest, GError **error)
 {
     enum event_kind kind;
     if (options->kind && !event_kind_from_name(options->kind, &kind, error))
@@ -315,7 +341,9 @@ json_t *event_table_read(const struct table_options *options, const struct schem
     g_autoptr(json_t) by_id = json_object();
     struct log log = {
         .options = options, .schema = schema, .events = events, .by_id = by_id, .matched = matched};
-    log.time_of_day_us = date_text_time_of_day_us(options->event_time_of_day ?: "00:00");
+    log.time_of_day_us = date_text_time_of_day_us(options->event_time_of_day
+                                                      ?: needs_time_of_day(&log) ? "00:00"
+                                                                                 : "23:59");
     if (log.time_of_day_us < 0)
         return fail_null(error, RULD_ERROR_INVALID, "--event-time-of-day must be like 23:59");
     if (!read_files(&log, options->events, options->kind, error) ||
@@ -326,6 +354,14 @@ json_t *event_table_read(const struct table_options *options, const struct schem
         if (!matched[i])
             return fail_null(error, RULD_ERROR_INVALID, "no log has the column of --event-where %s",
                              options->event_where[i]);
-    return options->events_until ? drop_later(events, options, schema, error)
+    return options->events_until ? drop_later(events, options, schema, latest, error)
                                  : g_steal_pointer(&events);
+}
+
+gboolean event_table_may_ignore(const struct table_options *options, const char *name)
+{
+    g_autofree char *key = column_key(name);
+    return table_options_name_events(options) &&
+           (column_is_usual(&(struct column){.key = key}, USUAL_KIND) ||
+            (options->kind_column && g_ascii_strcasecmp(name, options->kind_column) == 0));
 }

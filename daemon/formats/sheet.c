@@ -20,7 +20,6 @@ static const char *const cmapss_header[] = {
 static void column_init(struct column *column, const char *header)
 {
     *column = (struct column){.header = g_strdup(header), .name = g_strdup(header)};
-    const size_t length = strlen(header);
     char *open = MAX(strrchr(column->name, '['), strrchr(column->name, '('));
     if (open && open > column->name &&
         (g_str_has_suffix(open, "]") || g_str_has_suffix(open, ")"))) {
@@ -28,11 +27,17 @@ static void column_init(struct column *column, const char *header)
         *open = '\0';
         g_strchomp(column->name);
     }
-    char *key = column->key = g_malloc(length + 1);
-    for (const char *at = column->name; *at; at++)
+    column->key = column_key(column->name);
+}
+
+char *column_key(const char *name)
+{
+    char *key = g_malloc(strlen(name) + 1), *end = key;
+    for (const char *at = name; *at; at++)
         if (g_ascii_isalnum(*at) || (guchar)*at >= 0x80)
-            *key++ = g_ascii_tolower(*at);
-    *key = '\0';
+            *end++ = g_ascii_tolower(*at);
+    *end = '\0';
+    return key;
 }
 
 static void column_clear(struct column *column)

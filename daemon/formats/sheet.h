@@ -28,6 +28,9 @@ struct column {
     gboolean numeric; /* set by the caller: its cells may settle the decimal mark */
 };
 
+/* What `key` would be for that name. Free it with g_free. */
+char *column_key(const char *name);
+
 /* Whether a cell is a name that the caller expects in the header. */
 typedef gboolean sheet_knows(const struct column *column, void *context);
 

@@ -1,4 +1,5 @@
 #include "daemon/error.h"
+#include "daemon/formats/event_table.h"
 #include "daemon/formats/table_layout.h"
 
 static void strike_matches(GPtrArray *patterns, const char *name)
@@ -39,7 +40,7 @@ gboolean table_check_ignored(char *const paths[], const struct table_options *op
     g_auto(GStrv) items = table_option_items(options->ignore);
     g_autoptr(GPtrArray) patterns = g_ptr_array_new();
     for (char **item = items; *item; item++)
-        if (**item)
+        if (**item && !event_table_may_ignore(options, *item))
             g_ptr_array_add(patterns, *item);
     for (; *paths && patterns->len; paths++) {
         g_autoptr(table_auto) table = table_open(*paths, options, schema, error);

@@ -249,11 +249,11 @@ gboolean time_reader_read(struct time_reader *reader, const char *text, const ch
                           const char *tag, int64_t *microseconds, GError **error)
 {
     const gboolean number = clock_from_epoch(text, reader->unit_ns, microseconds);
-    reader->date_alone = FALSE;
+    reader->date_alone = reader->midnight = FALSE;
     if (number && reader->excel_days) {
         /* A day count carries about a microsecond of rounding. */
         int64_t local = (*microseconds + 500) / 1000 * 1000 - EXCEL_DAYS_TO_1970 * DAY_US;
-        reader->date_alone = local % DAY_US == 0;
+        reader->date_alone = reader->midnight = local % DAY_US == 0;
         local += reader->date_alone ? reader->time_of_day_us : 0;
         return place_in_zone(reader, text, local, "", asset, tag, microseconds, error);
     }
@@ -273,7 +273,8 @@ gboolean time_reader_read(struct time_reader *reader, const char *text, const ch
     if (!read_local(reader, text, &date, &local, error))
         return FALSE;
     reader->date_alone = !date.has_time;
-    local += reader->date_alone ? reader->time_of_day_us : 0;
+    reader->midnight = reader->date_alone || (!date.has_offset && local % DAY_US == 0);
+    local += reader->midnight ? reader->time_of_day_us : 0;
     if (date.has_offset)
         *microseconds = local - date.offset_seconds * MICROSECONDS_PER_SECOND;
     else if (!place_in_zone(reader, text, local, date.abbreviation, asset, tag, microseconds,

@@ -10,8 +10,9 @@ struct time_reader {
     void (*look_ahead)(struct time_reader *reader, void *context);
     void *context;
 
-    int64_t time_of_day_us; /* given to a date alone; the caller may set it */
-    gboolean date_alone;    /* the latest time was one */
+    int64_t time_of_day_us; /* given to a local midnight; the caller may set it */
+    gboolean midnight;      /* the latest time was one, as spreadsheets write a date */
+    gboolean date_alone;    /* and was written as a date */
 
     GTimeZone *zone; /* the header's, or else the option's; or NULL */
     GTimeZone *option_zone;

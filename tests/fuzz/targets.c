@@ -69,8 +69,8 @@ static void fuzz_table(const GString *input)
     while (table && table_next(table, NULL))
         ;
     json_decref(table ? table_report(table) : NULL);
-    json_decref(event_table_read(&options,
-                                 g_hash_table_lookup(catalog, fleet_names[input->len % 2]), NULL));
+    json_decref(event_table_read(
+        &options, g_hash_table_lookup(catalog, fleet_names[input->len % 2]), 0, NULL));
 }
 
 static void fuzz_json(const GString *input)

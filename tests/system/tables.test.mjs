@@ -26,7 +26,7 @@ test("beside hourly readings, a failure with a date alone needs a time of day", 
   assert.match(refusal(HOURLY, ...log), /line 2: "2024-11-01" has no time of day.*--event-time-of-day/);
   assert.match(refusal(HOURLY, ...log, "--event-time-of-day", "late"), /must be like 23:59/);
   assert.match(report(HOURLY, ...log, "--event-time-of-day", "23:59"), /from 2024-11-01T22:59:00Z to 2024-11-02T04:00:00Z/);
-  assert.match(report(HOURLY, ...log, "--step", "1d"), /from 2024-10-31T23:00:00Z/);
+  assert.match(report(HOURLY, ...log, "--step", "1d"), /from 2024-11-01T22:59:00Z/);
 });
 
 test("a token that may do only part of an import stores none of it", async (t) => {

@@ -54,6 +54,40 @@ test("predict refuses an asset that is spelled in two ways", () => {
   assert.match(attempt(["predict", usual.out, csvFile(rows)]).stderr, /--asset-case/);
 });
 
+test("a log that would cut lives in the wrong places is refused, with advice that works", () => {
+  assert.match(refusal(hourly, "--events-until", hourly.events[0].time), /would leave out a \w+ of .* join two lives/);
+  const withEvents = (change) => ({ ...hourly, events: hourly.events.map(change) });
+  const shouted = withEvents((event, i) => (i % 2 ? event : { ...event, asset: event.asset.toUpperCase() }));
+  assert.match(refusal(shouted), /--asset-case/);
+  assert.ok(train(shouted, "--asset-case", "lower").bytes.equals(usual.bytes));
+
+  const dated = (clock) => withEvents((event) => ({ ...event, time: event.time.slice(0, 10) + clock }));
+  assert.match(refusal(dated(" 00:00:00"), "--zone", "UTC"), /every event is at midnight.*--event-time-of-day/);
+  const late = ["--zone", "UTC", "--event-time-of-day", "23:59"];
+  assert.ok(train(dated(" 00:00:00"), ...late).bytes.equals(train(dated(""), ...late).bytes));
+
+  const modes = withEvents(({ asset, time }) => ({ asset, time, "Event type": "seal" }));
+  assert.match(refusal(modes, "--kind", "failure"), /--ignore 'Event type'/);
+  train(modes, "--kind", "failure", "--ignore", "Event type");
+  const counted = { ...hourly, rows: hourly.rows.map((row, i) => ({ ...row, cycles: i + 1 })) };
+  assert.match(refusal(counted), /--time-column/);
+  train(counted, "--time-column", "time");
+});
+
+test("meters are refused, smooth wear is not, and long pauses are told", () => {
+  const fleet = simulate("--step-seconds", "3600", "--lives", "3");
+  const ends = new Set(fleet.events.map((event) => event.asset + event.time));
+  let worn = 0;
+  const rows = fleet.rows.map((row, i) => {
+    const wear = ++worn;
+    if (ends.has(row.asset + row.time)) worn = 0;
+    return { ...row, wear, running_hours: 2000 + i, energy: 30 * i };
+  });
+  assert.match(refusal({ ...fleet, rows }), /--ignore 'running_hours,energy'/);
+  assert.doesNotMatch(train({ ...fleet, rows }, "--ignore", "running_hours,energy").stderr, /long silences/);
+  assert.match(train({ ...fleet, rows: fleet.rows.filter((_, i) => i % 30 < 10) }).stderr, /long silences.*--off/);
+});
+
 test("failures that lie far from the readings are refused", () => {
   const failures = hourly.events.filter((event) => event.kind === "failure");
   const delayed = (hours, count) => ({ ...hourly, events: hourly.events.map((event) => (failures.slice(0, count).includes(event) ? later(event, hours) : event)) });
