@@ -136,16 +136,29 @@ test("it waits for a broker that is down, and reconnects after a restart", async
   await arrived(daemon, 20);
 });
 
-test("TLS and a password work, and a wrong one of either is refused", async (t) => {
+function certificate(name) {
   const directory = scratch();
-  const certificate = (name) => {
-    const [key, cert] = [join(directory, `${name}.key`), join(directory, `${name}.pem`)];
-    execFileSync("openssl", ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2",
-      "-subj", `/CN=${name}`, "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert], { stdio: "ignore" });
-    return { key, cert };
-  };
+  const [key, cert] = [join(directory, "key"), join(directory, "pem")];
+  execFileSync("openssl", ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2",
+    "-subj", `/CN=${name}`, "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert], { stdio: "ignore" });
+  return { key, cert };
+}
+
+test("a broker that wants a client certificate gets it", async (t) => {
+  const [own, client] = [certificate("broker"), certificate("client")];
+  const broker = await Broker.start(t, `certfile ${own.cert}\nkeyfile ${own.key}\ncafile ${client.cert}\nrequire_certificate true\nuse_identity_as_username true`);
+  const refused = await subscriber(t, broker, `ca_file = ${own.cert}`);
+  await logged(refused, /no connection/);
+  await refused.stop();
+  const daemon = await subscriber(t, broker, `ca_file = ${own.cert}`, `cert_file = ${client.cert}`, `key_file = ${client.key}`);
+  await logged(daemon, /subscribed/);
+  await broker.publish("plant/a", cycles(1, 10), "--cafile", own.cert, "--cert", client.cert, "--key", client.key);
+  await arrived(daemon, 10);
+});
+
+test("TLS and a password work, and a wrong one of either is refused", async (t) => {
   const [own, other] = [certificate("broker"), certificate("other")];
-  const passwords = join(directory, "passwords");
+  const passwords = join(scratch(), "passwords");
   execFileSync("mosquitto_passwd", ["-b", "-c", passwords, "plant", "open sesame"]);
   const broker = await Broker.start(t, `certfile ${own.cert}\nkeyfile ${own.key}\npassword_file ${passwords}`);
   const login = (password) => ["username = plant", `password_file = ${file("password", `${password}\n`)}`];
