@@ -4,7 +4,6 @@
 
 #include "core/nn/vector.h"
 
-#define TAIL 0.05
 #define ROUNDS 24
 /* As positions. The nodes are at RULs of 0.15, 0.3, 0.52, 0.85 and 1.34. */
 #define FIRST_NODE (-1.2F)
@@ -42,8 +41,8 @@ void calibration_bounds(const struct calibration *calibration, struct distributi
     *upper = law.location + reach(calibration->above, law);
 }
 
-/* Moves each node's stretch until its share of misses on one side is TAIL. Bounds beyond the cap
- * are never shown, so they do not count. */
+/* Moves each node's stretch until its share of misses on one side is DISTRIBUTION_TAIL. Bounds
+ * beyond the cap are never shown, so they do not count. */
 static void fit_side(struct calibration *calibration, float side, const struct outcome *outcomes,
                      size_t count, float cap)
 {
@@ -58,14 +57,16 @@ static void fit_side(struct calibration *calibration, float side, const struct o
             if (bound >= cap_position)
                 continue;
             const struct place place = place_of(at->law);
-            const double miss = (side * (distribution_position(at->rul) - bound) > 0) - TAIL;
+            const double miss =
+                (side * (distribution_position(at->rul) - bound) > 0) - DISTRIBUTION_TAIL;
             excess[place.node] += miss * (1 - place.share);
             rows[place.node] += 1 - place.share;
             excess[place.node + 1] += miss * place.share;
             rows[place.node + 1] += place.share;
         }
         for (size_t node = 0; node < CALIBRATION_NODES; node++) {
-            const double pull = excess[node] / (rows[node] + 0.01 * (double)count + 1) / TAIL;
+            const double pull =
+                excess[node] / (rows[node] + 0.01 * (double)count + 1) / DISTRIBUTION_TAIL;
             stretch[node] = clamp(stretch[node] * expf(0.2F * at_most((float)pull, 1)), 0.25F, 50);
         }
     }

@@ -7,7 +7,6 @@
 /* The logarithm of the spread stays within this reach of its middle. */
 #define SPREAD_MIDDLE (-2.3F)
 #define SPREAD_REACH 2.5F
-#define TAIL 0.05F
 #define DEEPEST_FLOOR 15 /* in spreads, beyond which the law has nothing below it */
 
 float distribution_position(float rul)
@@ -30,7 +29,8 @@ float distribution_lower(float location, float reach, float floor)
     const float spread = reach / DISTRIBUTION_BOUND, depth = (location - floor) / spread;
     if (!(depth > 0 && depth < DEEPEST_FLOOR))
         return depth > 0 ? location - reach : location;
-    const float share = TAIL + (1 - 2 * TAIL) * fast_sigmoid(-depth);
+    const float tail = (float)DISTRIBUTION_TAIL;
+    const float share = tail + (1 - 2 * tail) * fast_sigmoid(-depth);
     return location + spread * logf(share / (1 - share));
 }
 

@@ -10,6 +10,7 @@
 
 #define DISTRIBUTION_SHIFT 0.15F
 #define DISTRIBUTION_OUTPUTS 2
+#define DISTRIBUTION_TAIL 0.05       /* the share beyond each bound */
 #define DISTRIBUTION_BOUND 2.944439F /* spreads from the median to the 95% quantile: log 19 */
 
 struct distribution {

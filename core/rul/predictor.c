@@ -153,17 +153,6 @@ static struct consensus begin_step(const struct predictor *predictor, const stru
     return vote;
 }
 
-/* Between each life's own state, at `at`, and the batch's: [2, count, hidden]. */
-VECTORISED static void gather_state(const struct model_step *steps, size_t count, size_t at,
-                                    size_t hidden, float *restrict state)
-{
-    for (size_t i = 0; i < count; i++)
-        for (size_t unit = 0; unit < hidden; unit++) {
-            state[i * hidden + unit] = steps[i].after[at + unit];
-            state[(count + i) * hidden + unit] = steps[i].after[at + hidden + unit];
-        }
-}
-
 static void run_member(const struct predictor *predictor, size_t member,
                        const struct model_step *steps, size_t count, const float *input,
                        float *state, float *tape, struct consensus *votes)
@@ -171,7 +160,10 @@ static void run_member(const struct predictor *predictor, size_t member,
     const struct network *network = &predictor->network;
     const size_t hidden = predictor->shape.hidden, at = member_at(predictor, member);
     const size_t bytes = hidden * sizeof *state;
-    gather_state(steps, count, at, hidden, state);
+    for (size_t i = 0; i < count; i++) {
+        memcpy(state + i * hidden, steps[i].after + at, bytes);
+        memcpy(state + (count + i) * hidden, steps[i].after + at + hidden, bytes);
+    }
     const float *outputs =
         network_forward(network, predictor->parameters + member * network->parameter_count,
                         &(struct window){.steps = 1, .lanes = count}, input, state, tape);

@@ -18,6 +18,8 @@ enum clock_kind {
 };
 
 #define MICROSECONDS_PER_SECOND INT64_C(1000000)
+#define DAY_SECONDS 86400
+#define DAY_US (DAY_SECONDS * MICROSECONDS_PER_SECOND)
 
 /* A place in an asset's history. Runs count the restarts of a cycle counter from 0; on a time
  * clock the run is always 0. */

@@ -34,7 +34,7 @@ size_t stepper_size(size_t sensors)
     return sizeof(struct stepper) + sensors * sizeof(struct channel);
 }
 
-#define LAPSE_US (INT64_C(5) * 365 * 24 * 3600 * 1000000)
+#define LAPSE_US (DAY_US * 365 * 5)
 #define LAPSE_STEPS 100
 
 bool step_lapses(const struct step_rules *rules, int64_t from, int64_t to)

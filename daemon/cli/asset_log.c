@@ -2,7 +2,6 @@
 
 #include "daemon/error.h"
 #include "daemon/fleet/runs.h"
-#include "daemon/formats/clock.h"
 #include "daemon/formats/events.h"
 
 /* How far past a run's last reading the event that ends it is looked for, in cycles. */

@@ -139,7 +139,7 @@ static gboolean list_fleet_assets(const struct destination *destination, json_t 
 }
 
 /* Shows the files' assets, and those of events that match none: a slip would make a new asset. */
-static gboolean check_assets(const struct destination *destination, const json_t *events,
+static gboolean check_assets(const struct destination *destination, const GPtrArray *records,
                              GError **error)
 {
     g_autoptr(json_t) stored = json_object();
@@ -155,7 +155,6 @@ static gboolean check_assets(const struct destination *destination, const json_t
             !asset_names_add(spellings, name, &destination->table, error))
             return FALSE;
     g_autoptr(json_t) unmatched = json_object();
-    g_autoptr(GPtrArray) records = events_from_json(events, destination->schema, NULL);
     for (guint i = 0; i < records->len; i++) {
         name = ((const struct event_record *)g_ptr_array_index(records, i))->asset;
         if (json_object_get(stored, name) || json_object_get(destination->assets, name))
@@ -184,10 +183,9 @@ static void print_later_events(const GPtrArray *records, int64_t latest)
                count, text);
 }
 
-static void print_events(const json_t *events, const struct destination *destination)
+static void print_events(const GPtrArray *records, const struct destination *destination)
 {
     const struct schema *schema = destination->schema;
-    g_autoptr(GPtrArray) records = events_from_json(events, schema, NULL);
     for (enum event_kind kind = EVENT_FAILURE; kind <= EVENT_NOTE; kind++) {
         g_autoptr(GHashTable) assets = g_hash_table_new(g_str_hash, g_str_equal);
         size_t count = 0;
@@ -285,12 +283,11 @@ static gboolean check_role(const struct destination *destination, gboolean readi
 }
 
 /* The daemon refuses these too, but only once the fleet and the events before them are stored. */
-static gboolean check_future(const struct destination *destination, const json_t *events,
+static gboolean check_future(const struct destination *destination, const GPtrArray *records,
                              GError **error)
 {
     const double latest =
         (double)g_get_real_time() + destination->future_seconds * MICROSECONDS_PER_SECOND;
-    g_autoptr(GPtrArray) records = events_from_json(events, destination->schema, NULL);
     for (guint i = 0; i < records->len && destination->schema->rules.clock == CLOCK_TIME; i++) {
         const struct event_record *record = g_ptr_array_index(records, i);
         if (record->event.kind == EVENT_NOTE || (double)record->event.at.clock <= latest)
@@ -323,12 +320,15 @@ static gboolean import(struct destination *destination, char *const paths[], gbo
     g_autoptr(json_t) events =
         event_table_read(&destination->table, destination->schema, destination->latest, error);
     g_autoptr(json_t) change = events && save_map ? map_settings(destination, error) : NULL;
-    if (*error || (!alone && !check_future(destination, events, error)) ||
+    if (*error)
+        return FALSE;
+    g_autoptr(GPtrArray) records = events_from_json(events, destination->schema, NULL);
+    if ((!alone && !check_future(destination, records, error)) ||
         (!dry_run && !check_role(destination, *paths != NULL, json_array_size(events) > 0,
                                  save_map || !destination->exists, error)) ||
-        !check_assets(destination, events, error))
+        !check_assets(destination, records, error))
         return FALSE;
-    print_events(events, destination);
+    print_events(records, destination);
     if (dry_run) {
         puts("This was a dry run: nothing is stored.");
         return TRUE;

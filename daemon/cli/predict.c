@@ -81,18 +81,13 @@ static void print_header(const struct printer *printer, const struct dataset *da
     puts(printer->line->str);
 }
 
-/* In the daemon's order of precedence. */
 static enum asset_status status_of(const struct model *model, const float *values,
                                    const struct prediction *prediction)
 {
+    gboolean faults = FALSE;
     for (size_t i = 0; i < model_schema(model)->rules.sensors; i++)
-        if (isnan(values[i]))
-            return STATUS_DEGRADED;
-    if (!model_gives_rul(model))
-        return STATUS_NO_MODEL;
-    if (prediction->out_of_range || isnan(prediction->rul))
-        return STATUS_OUT_OF_RANGE;
-    return prediction->warming_up ? STATUS_WARMING_UP : STATUS_OK;
+        faults |= isnan(values[i]) != 0;
+    return asset_status_of_step(prediction, faults, model_gives_rul(model));
 }
 
 static void print_row(struct printer *printer, const struct life_origin *origin, size_t step,

@@ -15,6 +15,18 @@ const char *const asset_status_names[STATUS_COUNT] = {
     [STATUS_ENDED] = "ended",
 };
 
+enum asset_status asset_status_of_step(const struct prediction *prediction, gboolean faults,
+                                       gboolean gives_rul)
+{
+    if (faults)
+        return STATUS_DEGRADED;
+    if (!gives_rul)
+        return STATUS_NO_MODEL;
+    if (prediction->out_of_range || isnan(prediction->rul))
+        return STATUS_OUT_OF_RANGE;
+    return prediction->warming_up ? STATUS_WARMING_UP : STATUS_OK;
+}
+
 static enum asset_status status_of(const struct report *report, const struct fleet *fleet,
                                    int64_t now_us)
 {
@@ -30,13 +42,7 @@ static enum asset_status status_of(const struct report *report, const struct fle
     const gboolean gives_rul = pipeline_gives_rul(report->pipeline);
     if (outlook->phase == LIFE_RENEWED)
         return gives_rul ? STATUS_WARMING_UP : STATUS_NO_MODEL;
-    if (outlook->faults)
-        return STATUS_DEGRADED;
-    if (!gives_rul)
-        return STATUS_NO_MODEL;
-    if (outlook->prediction.out_of_range || isnan(outlook->prediction.rul))
-        return STATUS_OUT_OF_RANGE;
-    return outlook->prediction.warming_up ? STATUS_WARMING_UP : STATUS_OK;
+    return asset_status_of_step(&outlook->prediction, outlook->faults != 0, gives_rul);
 }
 
 gboolean report_asset(const struct asset *asset, int64_t now_us, struct report *report)

@@ -18,6 +18,10 @@ enum asset_status {
 
 extern const char *const asset_status_names[STATUS_COUNT];
 
+/* Of a running step, going by that step alone. */
+enum asset_status asset_status_of_step(const struct prediction *prediction, gboolean faults,
+                                       gboolean gives_rul);
+
 struct report {
     const char *asset;
     const struct pipeline *pipeline;

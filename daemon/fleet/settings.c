@@ -3,7 +3,6 @@
 #include "daemon/error.h"
 #include "daemon/limits.h"
 
-#define DAY_SECONDS 86400
 #define CYCLE_STALE_SECONDS DAY_SECONDS
 #define LEAST_STALE_SECONDS 60 /* collectors send in batches, some seconds apart */
 #define LONGEST_SECONDS 1e10

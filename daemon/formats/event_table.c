@@ -11,7 +11,6 @@
 #define USUAL_NOTE " note notes comment comments description remark remarks "
 #define USUAL_AGE " age "
 #define TELLING_MIDNIGHTS 3
-#define DAY_US (86400 * MICROSECONDS_PER_SECOND)
 
 struct log {
     const struct table_options *options;

@@ -5,8 +5,6 @@
 #include "daemon/error.h"
 #include "daemon/formats/clock.h"
 
-#define DAY_SECONDS 86400
-#define DAY_US (DAY_SECONDS * MICROSECONDS_PER_SECOND)
 #define EXCEL_DAYS_TO_1970 25569
 
 enum repeated_hour {

@@ -1,21 +1,16 @@
 // The daemon as a client of a real mosquitto on loopback.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import test from "node:test";
-import { Daemon, background, eventually, file, scratch } from "./harness.mjs";
+import { Daemon, background, eventually, file, freePort, scratch } from "./harness.mjs";
 
 const path = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin` };
 
 class Broker {
   static async start(t, settings = "allow_anonymous true") {
-    const probe = createServer().listen(0, "127.0.0.1");
-    await once(probe, "listening");
-    const broker = Object.assign(new Broker(), { port: probe.address().port });
-    await once(probe.close(), "close");
+    const broker = Object.assign(new Broker(), { port: await freePort() });
     broker.config = file("mosquitto.conf", `user ${userInfo().username}\nmax_queued_messages 0\nlog_type all\n` +
       `persistence true\npersistence_location ${scratch()}/\nlistener ${broker.port} 127.0.0.1\n${settings}\n`);
     t.after(() => broker.stop());
